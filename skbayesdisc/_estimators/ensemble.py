@@ -1,0 +1,216 @@
+"""Independent runs of one estimator, in blocks spread over joblib's workers."""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.utils import Tags, check_random_state, gen_even_slices, get_tags
+from sklearn.utils.parallel import Parallel, delayed
+
+from skbayesdisc._estimators import parameters as rules
+from skbayesdisc._estimators.base import PosteriorClassifier
+from skbayesdisc._estimators.discretized import DiscretizedPosteriorMLPClassifier
+from skbayesdisc._estimators.single import NetworkClassifier, TrainingRows, train_together
+from skbayesdisc._predictive import Predictive
+from skbayesdisc._runtime import one_thread
+
+
+class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
+    """Average the probabilities of independent runs of one estimator.
+
+    The members are divided into blocks. joblib spreads the blocks over its workers, and a block's
+    members train together as one tensor axis. On a GPU all members form one block.
+
+    Parameters
+    ----------
+    estimator : DiscretizedPosteriorMLPClassifier or LieGroupBayesClassifier, default=None
+        What to run; None means ``DiscretizedPosteriorMLPClassifier()``. Its ``random_state`` is
+        replaced, member by member.
+    n_estimators : int, default=4
+        The number of runs.
+    n_jobs : int, default=None
+        The number of joblib workers. The result does not depend on it: the blocks are the same for
+        any value, and each computes on one thread.
+    random_state : int, RandomState or None, default=None
+        The source of the members' seeds.
+    verbose : int, default=0
+        How much joblib reports on the blocks' progress.
+    warm_start : bool, default=False
+        Keep the members of the last fit, with their encoding of the columns, and add new ones up
+        to ``n_estimators``.
+
+    Attributes
+    ----------
+    estimators_ : list of estimators
+        The fitted members; each works alone.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    n_features_in_ : int
+        The number of columns seen in fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names, if all were strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skbayesdisc import PosteriorEnsembleClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ensemble = PosteriorEnsembleClassifier(n_estimators=2, random_state=0).fit(X, y)
+    >>> ensemble.predict(X[[0, 60, 120]])
+    array([0, 1, 2])
+    """
+
+    estimators_: list[NetworkClassifier]
+
+    _rules: ClassVar[dict[str, rules.Rule]] = {
+        "estimator": rules.NONE
+        | rules.instance_of(
+            NetworkClassifier, "a DiscretizedPosteriorMLPClassifier or a LieGroupBayesClassifier"
+        ),
+        "n_estimators": rules.integer(1),
+        "n_jobs": rules.NONE | rules.integer(1) | rules.integer(-1024, -1),
+        "random_state": rules.RANDOM_STATE,
+        "verbose": rules.VERBOSE,
+        "warm_start": rules.BOOLEAN,
+    }
+
+    def __init__(
+        self,
+        estimator: NetworkClassifier | None = None,
+        *,
+        n_estimators: int = 4,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.warm_start = warm_start
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = get_tags(self._template()).input_tags.allow_nan
+        return tags
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters; nested ones reach the default estimator too.
+
+        Parameters
+        ----------
+        **params : dict
+            Values by name, such as ``n_estimators`` or ``estimator__rank``.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        nested = any(name.startswith("estimator__") for name in params)
+        if nested and params.get("estimator", self.estimator) is None:
+            params["estimator"] = DiscretizedPosteriorMLPClassifier()
+        return super().set_params(**params)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the members.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Training rows, as the members take them.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many rows each row counts as, in every member.
+
+        Returns
+        -------
+        self
+            The fitted ensemble. After an error it is as it was before the call.
+        """
+        rules.check_parameters(self, self._rules)
+        kept = self.estimators_ if self.warm_start and self.__sklearn_is_fitted__() else []
+        template = clone(self._template())
+        template._check_parameters()
+        if kept:
+            self._check_growth(kept, template)
+            template = copy.copy(kept[0])
+            template._state = {}
+        rows = template._prepare(X, y, sample_weight, reset=not kept)
+
+        seeds = check_random_state(self.random_state).randint(2**31, size=self.n_estimators)
+        new = [copy.copy(template).set_params(random_state=int(s)) for s in seeds[len(kept) :]]
+        with one_thread():  # Under joblib's threading backend, the last to restore must be us.
+            blocks = Parallel(n_jobs=self.n_jobs, verbose=self.verbose)(
+                delayed(_train_block)(block, rows) for block in _blocks(new, len(rows.labels))
+            )
+        self.estimators_ = kept + [member for block in blocks for member in block]
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:  # type: ignore[override]
+        """The labels."""
+        return self.estimators_[0].classes_
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns seen in fit."""
+        return self.estimators_[0].n_features_in_
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The columns' names, if all were strings."""
+        return self.estimators_[0].feature_names_in_
+
+    def _template(self) -> NetworkClassifier:
+        return DiscretizedPosteriorMLPClassifier() if self.estimator is None else self.estimator
+
+    def _check_growth(self, kept: list[NetworkClassifier], template: NetworkClassifier) -> None:
+        """Refuse a warm start that would drop members or mix different estimators."""
+        if self.n_estimators < len(kept):
+            raise ValueError(
+                f"n_estimators={self.n_estimators} is below the {len(kept)} members already "
+                "fitted; raise it or set warm_start=False."
+            )
+        old, new = kept[0].get_params(), template.get_params()
+        changed = [
+            name
+            for name in new
+            if name != "random_state" and not np.array_equal(old.get(name), new[name])
+        ]
+        if changed:
+            raise ValueError(
+                f"warm_start adds members like those already fitted, but the estimator's {changed} "
+                "changed; set warm_start=False."
+            )
+
+    def _read(self, X: Any) -> np.ndarray:
+        return self.estimators_[0]._read(X)
+
+    def _predictive(self) -> Predictive:
+        draws = [member._draws for member in self.estimators_]
+        return self.estimators_[0]._predictive()._replace(members=draws)
+
+
+def _blocks(members: list[NetworkClassifier], n_rows: int) -> list[list[NetworkClassifier]]:
+    """Divide members by their number and size alone, never by the number of workers."""
+    if not members:
+        return []
+    if torch.device(members[0].device).type != "cpu":
+        return [members]
+    n_blocks = 2 * math.ceil(len(members) / members[0]._block_size(n_rows) / 2)
+    return [members[part] for part in gen_even_slices(len(members), n_blocks)]
+
+
+def _train_block(members: list[NetworkClassifier], rows: TrainingRows) -> list[NetworkClassifier]:
+    with one_thread():
+        return train_together(members, rows)

@@ -1,0 +1,191 @@
+"""The path from a table to a trained network, which both single estimators take."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags, check_random_state, gen_batches
+
+from skbayesdisc._activations import ACTIVATIONS
+from skbayesdisc._dataset import Dataset
+from skbayesdisc._estimators import parameters as rules
+from skbayesdisc._estimators import validation
+from skbayesdisc._estimators.base import PosteriorClassifier
+from skbayesdisc._estimators.encoder import Encoder
+from skbayesdisc._estimators.schema import Schema
+from skbayesdisc._network import Network
+from skbayesdisc._predictive import Predictive
+from skbayesdisc._runtime import isolated, one_thread
+
+State = dict[str, np.ndarray]
+
+_THREADED_WORK = 5e6  # Below this many rows times parameters, a second thread gains nothing.
+
+
+class TrainingRows(NamedTuple):
+    """Distinct encoded rows, ready to be sent to a worker."""
+
+    inputs: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+
+
+class NetworkClassifier(PosteriorClassifier):
+    """One network's posterior. A subclass supplies the algorithm, as `_train`."""
+
+    hidden_layer_sizes: Any
+    activation: str
+    preprocessing: str | None
+    categorical_features: Any
+    class_weight: Any
+    warm_start: bool
+    device: str
+    random_state: Any
+
+    _draws: np.ndarray  # float32, of shape (draws, n_parameters)
+    _state: State  # All that training needs in order to go on.
+
+    _rules: ClassVar[dict[str, rules.Rule]] = {
+        "hidden_layer_sizes": rules.integer(1) | rules.sequence_of(rules.integer(1)),
+        "activation": rules.one_of(*ACTIVATIONS),
+        "tol": rules.number(0),
+        "n_draws": rules.integer(1),
+        "preprocessing": rules.one_of("auto", None),
+        "categorical_features": rules.NONE
+        | rules.sequence_of(rules.integer(0) | rules.instance_of(str, "a name") | rules.BOOLEAN),
+        "class_weight": rules.one_of("balanced", None) | rules.instance_of(dict, "a dict"),
+        "warm_start": rules.BOOLEAN,
+        "device": rules.instance_of(str, "a name such as 'cpu' or 'cuda'"),
+        "random_state": rules.RANDOM_STATE,
+        "verbose": rules.VERBOSE,
+    }
+
+    @abstractmethod
+    def _train(
+        self, data: Dataset, states: Sequence[State], generator: torch.Generator
+    ) -> list[dict[str, Any]]:
+        """Train one member from each state (empty for a fresh start), as one tensor axis.
+
+        Returns each member's fitted attributes by name, ``_draws`` and ``_state`` among them,
+        holding no tensors.
+        """
+
+    @abstractmethod
+    def _floats_needed(self, n_rows: int) -> int:
+        """Estimate how many floats one member holds at the peak of its training."""
+
+    @abstractmethod
+    def _block_size(self, n_rows: int) -> int:
+        """Say how many members gain, on a CPU, from training together."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.preprocessing is not None
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the posterior over the network's weights.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Training rows. With ``preprocessing="auto"`` they may hold text and gaps.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many rows each row counts as. Larger weights make the posterior more certain.
+
+        Returns
+        -------
+        self
+            The fitted estimator. After an error it is as it was before the call.
+        """
+        with self._unchanged_on_error():
+            self._check_parameters()
+            resume = self.warm_start and self.__sklearn_is_fitted__()
+            self._fit_alone(self._prepare(X, y, sample_weight, reset=not resume))
+        return self
+
+    @property
+    def coef_draws_(self) -> list[np.ndarray]:
+        """Each layer's weights, of shape (n_draws, fan_in, fan_out)."""
+        return [weight.mT.numpy() for weight, _ in self._network.layers(torch.tensor(self._draws))]
+
+    @property
+    def intercept_draws_(self) -> list[np.ndarray]:
+        """Each layer's biases, of shape (n_draws, fan_out)."""
+        return [bias.numpy() for _, bias in self._network.layers(torch.tensor(self._draws))]
+
+    def _check_parameters(self) -> None:
+        rules.check_parameters(self, self._rules)
+        try:
+            torch.Generator(self.device)
+        except RuntimeError as error:
+            raise ValueError(
+                f"device={self.device!r} is not available to torch here; use 'cpu'."
+            ) from error
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, *, reset: bool, classes: Any = None
+    ) -> TrainingRows:
+        """Check and encode the rows; on ``reset``, first fix the classes, encoder and network."""
+        raw = self.preprocessing is not None if reset else self._schema is not None
+        X = validation.check_table(self, X, raw=raw, reset=reset)
+        y = validation.check_labels(y, len(X))
+        weights = validation.check_weights(sample_weight, len(X))
+        if reset:
+            self.classes_ = np.unique(y if classes is None else classes)
+            self._schema = Schema.infer(X, weights, self.categorical_features) if raw else None
+            self._state = {}
+        matrix = X if self._schema is None else self._schema.read(X)
+        labels = np.searchsorted(self.classes_, y)
+        matrix, labels, weights = validation.merge_duplicates(matrix, labels, weights)
+        if reset:
+            self._encoder = self._schema and Encoder.fit(matrix, weights, self._schema.n_levels)
+        batches = gen_batches(len(matrix), 1024)
+        inputs = np.concatenate([self._encode(matrix[rows]).astype(np.float32) for rows in batches])
+        hidden = map(int, np.atleast_1d(self.hidden_layer_sizes))
+        self._network = Network((inputs.shape[1], *hidden, len(self.classes_)), self.activation)
+        totals = np.bincount(labels, weights, len(self.classes_))
+        weights = (
+            weights * validation.class_weights(self.class_weight, self.classes_, totals)[labels]
+        )
+        return TrainingRows(inputs, labels, weights.astype(np.float32))
+
+    def _fit_alone(self, rows: TrainingRows) -> None:
+        small = len(rows.labels) * self._network.n_parameters < _THREADED_WORK
+        with one_thread() if small else nullcontext():
+            train_together([self], rows)
+
+    def _encode(self, matrix: np.ndarray) -> np.ndarray:
+        if self._encoder is None:
+            return np.array(matrix, np.float64, order="C")
+        return self._encoder.transform(matrix)
+
+    def _read(self, X: Any) -> np.ndarray:
+        X = validation.check_table(self, X, raw=self._schema is not None, reset=False)
+        return X if self._schema is None else self._schema.read(X)
+
+    def _predictive(self) -> Predictive:
+        return Predictive(self._network, [self._draws], self._encode)
+
+
+def train_together(members: list[NetworkClassifier], rows: TrainingRows) -> list[NetworkClassifier]:
+    """Train prepared estimators that differ only in their seeds; the first one's seeds them all."""
+    first = members[0]
+    device = torch.device(first.device)
+    seed = check_random_state(first.random_state).randint(2**31)
+    with isolated(device):
+        inputs, labels, weights = (torch.tensor(array, device=device) for array in rows)
+        data = Dataset.from_labels(inputs, labels, weights, len(first.classes_))
+        states = [member._state for member in members]
+        results = first._train(data, states, torch.Generator(device).manual_seed(int(seed)))
+    for member, attributes in zip(members, results, strict=True):
+        vars(member).update(attributes)
+    return members

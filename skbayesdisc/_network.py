@@ -1,0 +1,109 @@
+"""A stateless multilayer perceptron, evaluated at many parameter vectors at once.
+
+Parameters have shape (..., n_parameters): members, chains, sigma points and draws are leading
+axes. A vector holds each layer in turn, its (fan_out, fan_in) weights and then its biases.
+Activations have shape (networks, units, rows), which keeps the long axis contiguous and makes the
+first layer of all the networks one matrix product. Gradients are written out because, at these
+sizes, autograd's bookkeeping costs more than the arithmetic.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from skbayesdisc._activations import ACTIVATIONS
+from skbayesdisc._dataset import Dataset
+
+Layer = tuple[Tensor, Tensor]
+
+
+@dataclass(frozen=True)
+class Network:
+    """The architecture: layer ``sizes`` from inputs to classes, and the hidden ``activation``."""
+
+    sizes: tuple[int, ...]
+    activation: str
+
+    @cached_property
+    def shapes(self) -> list[tuple[int, int]]:
+        """Each layer's (fan_out, fan_in)."""
+        return [(fan_out, fan_in) for fan_in, fan_out in pairwise(self.sizes)]
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        return [n for fan_out, fan_in in self.shapes for n in (fan_out * fan_in, fan_out)]
+
+    @property
+    def n_parameters(self) -> int:
+        """The length of a parameter vector."""
+        return sum(self._lengths)
+
+    def layers(self, parameters: Tensor) -> list[Layer]:
+        """View parameters as weights (..., fan_out, fan_in) and biases (..., fan_out)."""
+        parts = parameters.split_with_sizes(self._lengths, dim=-1)
+        return [
+            (weight.unflatten(-1, shape), bias)
+            for weight, bias, shape in zip(parts[::2], parts[1::2], self.shapes, strict=True)
+        ]
+
+    def logits(self, parameters: Tensor, inputs: Tensor) -> Tensor:
+        """Map inputs ([members,] rows, features) to logits (..., classes, rows)."""
+        pre, _ = self._forward(self.layers(parameters.reshape(-1, self.n_parameters)), inputs)
+        return pre[-1].unflatten(0, parameters.shape[:-1])
+
+    def loss(self, parameters: Tensor, data: Dataset) -> Tensor:
+        """Sum the rows' weighted negative log likelihoods; the shape is (...)."""
+        return _cross_entropy(self.logits(parameters, data.inputs), data).view(
+            parameters.shape[:-1]
+        )
+
+    def gradient(self, parameters: Tensor, data: Dataset) -> Tensor:
+        """Differentiate `loss`; the shape is that of ``parameters``."""
+        return self._backpropagate(parameters, data)[1]
+
+    def loss_and_gradient(self, parameters: Tensor, data: Dataset) -> tuple[Tensor, Tensor]:
+        """Compute `loss` and `gradient` in one pass."""
+        logits, gradient = self._backpropagate(parameters, data)
+        return _cross_entropy(logits, data).view(parameters.shape[:-1]), gradient
+
+    def _forward(self, layers: list[Layer], inputs: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """Return every layer's values before, and the hidden ones' after, the activation."""
+        (weight, bias), *later = layers
+        stacked = weight.reshape(*inputs.shape[:-2], -1, weight.shape[-1])
+        pre = [(stacked @ inputs.mT).view(*bias.shape, -1).add_(bias.unsqueeze(-1))]
+        post = []
+        for weight, bias in later:
+            post.append(ACTIVATIONS[self.activation].forward(pre[-1]))
+            pre.append(torch.baddbmm(bias.unsqueeze(-1), weight, post[-1]))
+        return pre, post
+
+    def _backpropagate(self, parameters: Tensor, data: Dataset) -> tuple[Tensor, Tensor]:
+        """Return the logits and the loss's gradient."""
+        layers = self.layers(parameters.reshape(-1, self.n_parameters))
+        pre, post = self._forward(layers, data.inputs)
+        delta = _by_member(pre[-1].softmax(-2), data)
+        delta = delta.mul_(data.weights.unsqueeze(-3)).sub_(data.targets.unsqueeze(-3))
+        delta = delta.view_as(pre[-1])
+        parts = []
+        for i in reversed(range(len(post))):
+            parts += [delta.sum(-1), torch.bmm(delta, post[i].mT).flatten(1)]
+            delta = torch.bmm(layers[i + 1][0].mT, delta)
+            delta = ACTIVATIONS[self.activation].backward(delta, pre[i], post[i])
+        stacked = delta.view(*data.inputs.shape[:-2], -1, data.n_rows)
+        parts += [delta.sum(-1), (stacked @ data.inputs).view(len(delta), -1)]
+        return pre[-1], torch.cat(parts[::-1], dim=1).view(parameters.shape)
+
+
+def _by_member(values: Tensor, data: Dataset) -> Tensor:
+    """View (..., classes, rows) as ([members,] networks, classes, rows), to line up with data."""
+    return values.view(*data.inputs.shape[:-2], -1, *values.shape[-2:])
+
+
+def _cross_entropy(logits: Tensor, data: Dataset) -> Tensor:
+    log_proba = _by_member(logits.log_softmax(-2), data)
+    return -log_proba.mul_(data.targets.unsqueeze(-3)).sum((-2, -1))
