@@ -1,0 +1,1 @@
+"""Seeded scripts that print the tables in ``doc/``; run them with ``python -m``."""
