@@ -20,6 +20,7 @@ class Scales(NamedTuple):
     base: Tensor  # (n_parameters,)
     groups: Tensor  # (2, n_parameters): the log scales that add up in each; n_scales means none.
     spread: Tensor  # (n_scales,)
+    n_inputs: int
 
     @classmethod
     def build(cls, network: Network, columns: Tensor, gain: float, like: Tensor) -> Scales:
@@ -33,7 +34,7 @@ class Scales(NamedTuple):
             weight.fill_(gain * (5 if i == n_layers - 1 else 2) / weight.shape[-1] ** 0.5)
             group[0] = i
         network.layers(groups)[0][0][1] = n_layers + columns
-        return cls(base, groups, like.new_ones(n_layers + n_columns))
+        return cls(base, groups, like.new_ones(n_layers + n_columns), len(columns))
 
     def expand(self, log_scales: Tensor) -> Tensor:
         """Map log scales (..., n_scales) to scales (..., n_parameters)."""
@@ -46,3 +47,8 @@ class Scales(NamedTuple):
         for group in self.groups:
             sums.index_add_(-1, group, values)
         return sums[..., :-1]
+
+    def importances(self, log_scales: Tensor) -> Tensor:
+        """Average log scales (..., draws, n_scales) into each input's prior variance."""
+        columns = self.groups[1][self.groups[1] < len(self.spread)]
+        return (2 * log_scales[..., columns[: self.n_inputs]]).exp().mean(-2)
