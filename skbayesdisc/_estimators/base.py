@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from skbayesdisc._estimators.table import check_table
 from skbayesdisc._predictive import Predictive, Uncertainty
 
 
@@ -22,9 +23,10 @@ class PosteriorClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _predictive(self) -> Predictive:
         """Gather the fitted draws."""
 
-    @abstractmethod
-    def _read(self, X: Any) -> np.ndarray:
-        """Check a table against the fitted one and give the matrix that `_predictive` takes."""
+    def _check_table(self, X: ArrayLike) -> Any:
+        """Compare the columns with the fitted ones; `_predictive` reads the rows in chunks."""
+        check_is_fitted(self)
+        return check_table(self, X, reset=False)
 
     @contextmanager
     def _unchanged_on_error(self) -> Iterator[None]:
@@ -68,8 +70,8 @@ class PosteriorClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         ndarray of shape (n_samples, n_classes)
             Positive float64 probabilities, in the order of ``classes_``.
         """
-        check_is_fitted(self)
-        return self._predictive().mean(self._read(X))
+        table = self._check_table(X)
+        return self._predictive().mean(table)
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """Take the logarithm of `predict_proba`.
@@ -99,8 +101,8 @@ class PosteriorClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         ndarray of shape (n_draws, n_samples, n_classes)
             Probabilities whose mean over the first axis is `predict_proba`.
         """
-        check_is_fitted(self)
-        return self._predictive().samples(self._read(X))
+        table = self._check_table(X)
+        return self._predictive().samples(table)
 
     def predict_uncertainty(self, X: ArrayLike) -> Uncertainty:
         """Split each row's uncertainty into noise in the labels and lack of knowledge.
@@ -115,5 +117,5 @@ class PosteriorClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         Uncertainty
             A named tuple of ``total``, ``aleatoric`` and ``epistemic``, in nats a row.
         """
-        check_is_fitted(self)
-        return self._predictive().uncertainty(self._read(X))
+        table = self._check_table(X)
+        return self._predictive().uncertainty(table)

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import ArrayLike
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, check_random_state, gen_even_slices, get_tags
+from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.parallel import Parallel, delayed
 
 from skbayesdisc._estimators import parameters as rules
@@ -102,6 +103,23 @@ class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
         tags.input_tags.allow_nan = get_tags(self._template()).input_tags.allow_nan
         return tags
 
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Say which metadata the ensemble takes.
+
+        Unless ``set_fit_request`` was called on the ensemble itself, it requests
+        ``sample_weight`` as its ``estimator`` does.
+
+        Returns
+        -------
+        MetadataRequest
+            The requests, for scikit-learn's routers.
+        """
+        request = super().get_metadata_routing()
+        if request.fit.requests["sample_weight"] is None:
+            inherited = self._template().get_metadata_routing().fit.requests["sample_weight"]
+            request.fit.add_request(param="sample_weight", alias=inherited)
+        return request
+
     def set_params(self, **params: Any) -> Self:
         """Set parameters; nested ones reach the default estimator too.
 
@@ -143,7 +161,7 @@ class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
         template._check_parameters()
         if kept:
             self._check_growth(kept, template)
-            template = copy.copy(kept[0])
+            template = copy.copy(kept[0])  # It lends the new members its classes and encoder.
             template._state = {}
         rows = template._prepare(X, y, sample_weight, reset=not kept)
 
@@ -193,9 +211,6 @@ class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
                 "changed; set warm_start=False."
             )
 
-    def _read(self, X: Any) -> np.ndarray:
-        return self.estimators_[0]._read(X)
-
     def _predictive(self) -> Predictive:
         draws = [member._draws for member in self.estimators_]
         return self.estimators_[0]._predictive()._replace(members=draws)
@@ -207,6 +222,7 @@ def _blocks(members: list[NetworkClassifier], n_rows: int) -> list[list[NetworkC
         return []
     if torch.device(members[0].device).type != "cpu":
         return [members]
+    # An even number of blocks keeps two workers equally busy.
     n_blocks = 2 * math.ceil(len(members) / members[0]._block_size(n_rows) / 2)
     return [members[part] for part in gen_even_slices(len(members), n_blocks)]
 

@@ -59,6 +59,14 @@ def sequence_of(item: Rule) -> Rule:
     )
 
 
+def dict_of(item: Rule) -> Rule:
+    """Allow a dict whose values all follow a rule."""
+    return Rule(
+        f"a dict with each value {item.description}",
+        lambda value: isinstance(value, dict) and all(map(item.accepts, value.values())),
+    )
+
+
 def instance_of(kind: type, description: str) -> Rule:
     """Allow the instances of a class."""
     return Rule(description, lambda value: isinstance(value, kind))

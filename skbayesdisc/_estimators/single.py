@@ -19,6 +19,7 @@ from skbayesdisc._estimators import validation
 from skbayesdisc._estimators.base import PosteriorClassifier
 from skbayesdisc._estimators.encoder import Encoder
 from skbayesdisc._estimators.schema import Schema
+from skbayesdisc._estimators.table import check_table
 from skbayesdisc._network import Network
 from skbayesdisc._predictive import Predictive
 from skbayesdisc._runtime import isolated, one_thread
@@ -26,6 +27,7 @@ from skbayesdisc._runtime import isolated, one_thread
 State = dict[str, np.ndarray]
 
 _THREADED_WORK = 5e6  # Below this many rows times parameters, a second thread gains nothing.
+_SIZE_PARAMETERS = ("hidden_layer_sizes", "rank", "n_chains", "n_draws", "n_mc_samples")
 
 
 class TrainingRows(NamedTuple):
@@ -48,6 +50,9 @@ class NetworkClassifier(PosteriorClassifier):
     device: str
     random_state: Any
 
+    _schema: Schema
+    _encoder: Encoder | None  # None under preprocessing=None.
+    _network: Network
     _draws: np.ndarray  # float32, of shape (draws, n_parameters)
     _state: State  # All that training needs in order to go on.
 
@@ -59,7 +64,7 @@ class NetworkClassifier(PosteriorClassifier):
         "preprocessing": rules.one_of("auto", None),
         "categorical_features": rules.NONE
         | rules.sequence_of(rules.integer(0) | rules.instance_of(str, "a name") | rules.BOOLEAN),
-        "class_weight": rules.one_of("balanced", None) | rules.instance_of(dict, "a dict"),
+        "class_weight": rules.one_of("balanced", None) | rules.dict_of(rules.number(0)),
         "warm_start": rules.BOOLEAN,
         "device": rules.instance_of(str, "a name such as 'cpu' or 'cuda'"),
         "random_state": rules.RANDOM_STATE,
@@ -124,9 +129,11 @@ class NetworkClassifier(PosteriorClassifier):
 
     def _check_parameters(self) -> None:
         rules.check_parameters(self, self._rules)
+        if self.preprocessing is None and self.categorical_features is not None:
+            raise ValueError("categorical_features needs preprocessing='auto'; got None.")
         try:
-            torch.Generator(self.device)
-        except RuntimeError as error:
+            torch.empty(1, device=torch.Generator(self.device).device)
+        except (RuntimeError, AssertionError) as error:
             raise ValueError(
                 f"device={self.device!r} is not available to torch here; use 'cpu'."
             ) from error
@@ -135,28 +142,65 @@ class NetworkClassifier(PosteriorClassifier):
         self, X: Any, y: Any, sample_weight: Any, *, reset: bool, classes: Any = None
     ) -> TrainingRows:
         """Check and encode the rows; on ``reset``, first fix the classes, encoder and network."""
-        raw = self.preprocessing is not None if reset else self._schema is not None
-        X = validation.check_table(self, X, raw=raw, reset=reset)
-        y = validation.check_labels(y, len(X))
-        weights = validation.check_weights(sample_weight, len(X))
+        table = check_table(self, X, reset=reset)
+        y = validation.check_labels(y, len(table))
+        weights = validation.check_weights(sample_weight, len(table))
         if reset:
-            self.classes_ = np.unique(y if classes is None else classes)
-            self._schema = Schema.infer(X, weights, self.categorical_features) if raw else None
-            self._state = {}
-        matrix = X if self._schema is None else self._schema.read(X)
-        labels = np.searchsorted(self.classes_, y)
+            self.classes_ = validation.find_classes(y if classes is None else classes)
+        else:
+            self._check_continuation(classes)
+        labels = validation.number_labels(y, self.classes_)
+        totals = np.bincount(labels, weights, len(self.classes_))
+        factors = validation.class_factors(self.class_weight, self.classes_, totals)
+        present = np.flatnonzero(weights * factors[labels])
+        if len(present) < len(table):
+            table, labels, weights = table[present], labels[present], weights[present]
+
+        if reset:
+            self._schema = (
+                Schema(self.n_features_in_, {})
+                if self.preprocessing is None
+                else Schema.infer(table, weights, self.categorical_features)
+            )
+        matrix = self._schema.read(table)
+        if self.preprocessing is None:
+            validation.check_finite(matrix, table)
         matrix, labels, weights = validation.merge_duplicates(matrix, labels, weights)
         if reset:
-            self._encoder = self._schema and Encoder.fit(matrix, weights, self._schema.n_levels)
+            self._encoder = None
+            if self.preprocessing is not None:
+                self._encoder = Encoder.fit(matrix, weights, self._schema.n_levels)
         batches = gen_batches(len(matrix), 1024)
         inputs = np.concatenate([self._encode(matrix[rows]).astype(np.float32) for rows in batches])
+        if not inputs.size:
+            raise ValueError(
+                f"X has no usable column: over its {len(table)} sample(s), each is empty, constant "
+                "or text whose values do not recur, such as identifiers."
+            )
+        if reset:
+            self._network = self._architecture(inputs.shape[1])
+            self._state = {}
+        return TrainingRows(inputs, labels, (weights * factors[labels]).astype(np.float32))
+
+    def _architecture(self, n_inputs: int) -> Network:
         hidden = map(int, np.atleast_1d(self.hidden_layer_sizes))
-        self._network = Network((inputs.shape[1], *hidden, len(self.classes_)), self.activation)
-        totals = np.bincount(labels, weights, len(self.classes_))
-        weights = (
-            weights * validation.class_weights(self.class_weight, self.classes_, totals)[labels]
+        return Network((n_inputs, *hidden, len(self.classes_)), self.activation)
+
+    def _check_continuation(self, classes: Any) -> None:
+        """Refuse to go on training if something that the first fit fixed has changed."""
+        network = self._network
+        if self._architecture(network.sizes[0]) != network:
+            change = f"hidden_layer_sizes={network.sizes[1:-1]}, activation={network.activation!r}"
+        elif (self.preprocessing is None) != (self._encoder is None):
+            change = f"preprocessing={None if self._encoder is None else 'auto'!r}"
+        elif classes is not None and np.unique(classes).tolist() != self.classes_.tolist():
+            change = f"classes={self.classes_.tolist()}"
+        else:
+            return
+        raise ValueError(
+            f"Training began with {change} and cannot go on otherwise. To start afresh, call fit "
+            "with warm_start=False."
         )
-        return TrainingRows(inputs, labels, weights.astype(np.float32))
 
     def _fit_alone(self, rows: TrainingRows) -> None:
         small = len(rows.labels) * self._network.n_parameters < _THREADED_WORK
@@ -168,17 +212,33 @@ class NetworkClassifier(PosteriorClassifier):
             return np.array(matrix, np.float64, order="C")
         return self._encoder.transform(matrix)
 
-    def _read(self, X: Any) -> np.ndarray:
-        X = validation.check_table(self, X, raw=self._schema is not None, reset=False)
-        return X if self._schema is None else self._schema.read(X)
+    def _inputs(self, table: Any) -> np.ndarray:
+        matrix = self._schema.read(table)
+        if self._encoder is None:
+            validation.check_finite(matrix, table)
+        return self._encode(matrix)
 
     def _predictive(self) -> Predictive:
-        return Predictive(self._network, [self._draws], self._encode)
+        return Predictive(self._network, [self._draws], self._inputs)
+
+    def _check_memory(self, n_rows: int, n_members: int) -> None:
+        """Ask for, without touching, the memory that training will need."""
+        n_floats = n_members * int(self._floats_needed(n_rows))
+        try:
+            torch.empty(min(n_floats, 2**60), dtype=torch.float32, device=self.device)
+        except RuntimeError as error:
+            sizes = [f"{n}={getattr(self, n)!r}" for n in _SIZE_PARAMETERS if hasattr(self, n)]
+            raise MemoryError(
+                f"Training {n_members} network(s) of {self._network.n_parameters:,} parameters "
+                f"needs about {4 * n_floats / 1e9:,.1f} GB, more than {self.device!r} has. Lower "
+                f"one of {', '.join(sizes)}."
+            ) from error
 
 
 def train_together(members: list[NetworkClassifier], rows: TrainingRows) -> list[NetworkClassifier]:
     """Train prepared estimators that differ only in their seeds; the first one's seeds them all."""
     first = members[0]
+    first._check_memory(len(rows.labels), len(members))
     device = torch.device(first.device)
     seed = check_random_state(first.random_state).randint(2**31)
     with isolated(device):
@@ -186,6 +246,12 @@ def train_together(members: list[NetworkClassifier], rows: TrainingRows) -> list
         data = Dataset.from_labels(inputs, labels, weights, len(first.classes_))
         states = [member._state for member in members]
         results = first._train(data, states, torch.Generator(device).manual_seed(int(seed)))
+    if not all(np.isfinite(attributes["_draws"]).all() for attributes in results):
+        rate = " Lower learning_rate." if hasattr(first, "learning_rate") else ""
+        raise ValueError(
+            f"Training diverged.{rate} Check the size of prior_scale and sample_weight, and scale "
+            "the columns if preprocessing=None."
+        )
     for member, attributes in zip(members, results, strict=True):
         vars(member).update(attributes)
     return members

@@ -1,0 +1,156 @@
+"""One view of arrays, lists, pandas and Polars frames, which imports neither library."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+Value = float | str | None  # What a cell means: a number, text or a gap.
+
+_TEMPORAL = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The user's rows, not copied, and which columns have a numeric or boolean dtype."""
+
+    data: Any
+    numeric: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Table:
+        return replace(self, data=self.data[rows])
+
+    @property
+    def names(self) -> Sequence[Any]:
+        """What the user calls each column."""
+        return range(len(self.numeric))
+
+    def numbers(self) -> np.ndarray:
+        """Give the `numeric` columns as one float64 matrix, which may be the user's own."""
+        return np.asarray(self.data if self.numeric.all() else self.data[:, :0], np.float64)
+
+    def has_category_dtype(self, column: int) -> bool:
+        """Tell whether a column's dtype says that even its numbers are levels."""
+        return False
+
+    def factorize(self, column: int) -> tuple[list[Value], np.ndarray]:
+        """Give a column's distinct values, and each row's position among them."""
+        cells = self._cells(column)
+        try:
+            distinct = dict.fromkeys(cells)
+        except TypeError as error:
+            raise TypeError(
+                f"{self.describe(column)} holds an {error}. Each cell of the X argument must be "
+                "a string, a number or missing."
+            ) from error
+        positions: dict[Value, int] = {}
+        for cell in distinct:
+            distinct[cell] = positions.setdefault(self._value(cell, column), len(positions))
+        return list(positions), np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
+
+    def describe(self, column: int) -> str:
+        """Name a column, to begin a message."""
+        return f"Column {self.names[int(column)]!r}"
+
+    def _cells(self, column: int) -> list[Any]:
+        return list(self.data[:, column])
+
+    def _value(self, cell: Any, column: int) -> Value:
+        """Give equal values to cells that mean the same, such as 2, 2.0 and " 2"."""
+        if isinstance(cell, str | bytes):
+            return _parse(cell.decode() if isinstance(cell, bytes) else cell)
+        if is_missing(cell):
+            return None
+        if isinstance(cell, _TEMPORAL):
+            raise ValueError(
+                f"{self.describe(column)} holds dates or times, such as {cell}. Derive numbers "
+                "from it (an age, a month, a weekday) or drop it."
+            )
+        if isinstance(cell, complex | np.complexfloating):
+            raise ValueError(f"{self.describe(column)} holds {cell}. Complex data not supported.")
+        if isinstance(cell, Number | np.bool_):
+            return float(cell) + 0.0  # type: ignore[arg-type]  # The sum turns -0.0 into 0.0.
+        return str(cell)
+
+
+class _PandasTable(Table):
+    def __getitem__(self, rows: slice | np.ndarray) -> Table:
+        return replace(self, data=self.data.iloc[rows])
+
+    @property
+    def names(self) -> Sequence[Any]:
+        return self.data.columns.tolist()
+
+    def numbers(self) -> np.ndarray:
+        frame = self.data if self.numeric.all() else self.data.iloc[:, self.numeric]
+        return frame.to_numpy(np.float64, na_value=np.nan)
+
+    def has_category_dtype(self, column: int) -> bool:
+        return self.data.iloc[:, column].dtype.name == "category"
+
+    def _cells(self, column: int) -> list[Any]:
+        return self.data.iloc[:, column].to_numpy(object).tolist()
+
+
+class _PolarsTable(Table):
+    @property
+    def names(self) -> Sequence[Any]:
+        return self.data.columns
+
+    def numbers(self) -> np.ndarray:
+        if not self.numeric.any():
+            return np.empty((len(self), 0))
+        return self.data[:, np.flatnonzero(self.numeric)].cast(float).to_numpy()
+
+    def has_category_dtype(self, column: int) -> bool:
+        return self.data.to_series(column).dtype.base_type().__name__ in ("Categorical", "Enum")
+
+    def _cells(self, column: int) -> list[Any]:
+        return self.data.to_series(column).to_list()
+
+
+def check_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Table:
+    """Wrap ``X``; record its columns on the estimator if ``reset``, and else compare them."""
+    table: Table
+    if hasattr(X, "iloc") and X.ndim == 2:
+        table = _PandasTable(X, np.array([dtype.kind in "biuf" for dtype in X.dtypes]))
+    elif hasattr(X, "to_series") and hasattr(X, "dtypes"):
+        table = _PolarsTable(X, np.array([t.to_python() in (bool, int, float) for t in X.dtypes]))
+    else:
+        array = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
+        if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
+            array = np.array(X, object)  # NumPy has turned a mixed list's numbers into text.
+        if np.ma.is_masked(X):
+            array = np.where(X.mask, None, array)  # type: ignore[call-overload]
+        table = Table(array, np.full(array.shape[1], array.dtype.kind in "biuf"))
+    if 0 in table.data.shape:
+        raise ValueError(f"X has shape {table.data.shape}; it needs a row and a column at least.")
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return table
+
+
+def is_missing(cell: Any) -> bool:
+    """Recognise None, and NaN, NaT and ``pandas.NA``, none of which equals itself."""
+    same = cell == cell
+    return cell is None or not (same is True or same is np.True_)
+
+
+def _parse(text: str) -> Value:
+    text = text.strip()
+    if "_" in text:  # Python would read "1_2" as 12.
+        return text
+    try:
+        number = float(text)
+    except ValueError:
+        return text or None
+    return number + 0.0 if number == number else None
