@@ -1,0 +1,48 @@
+"""MacKay's update of the prior's scales, under a normal prior on their logarithms."""
+
+import torch
+from torch import Tensor
+
+from skbayesdisc._discretized.scales import Scales
+from skbayesdisc._network import Network
+
+_STEPS = 8
+_LONGEST_STEP = 0.5
+
+
+def update_scales(scales: Scales, log_scales: Tensor, energy: Tensor, gamma: Tensor) -> Tensor:
+    """Move the log scales s toward the highest evidence, for fixed weights.
+
+    ``energy`` is each weight's square over its prior variance, and ``gamma`` is how far the data
+    determine it, from 0 to 1. If s changes each weight's log scale by x, the update minimizes
+
+        sum_i (gamma_i x_i + energy_i exp(-2 x_i) / 2) + sum_g (s_g / spread_g)^2 / 2.
+
+    For separate groups and no prior that is MacKay's rule, exp(2 x) = sum(energy) / sum(gamma).
+    Groups overlap, so each Newton step divides by the row sums of the Hessian, which bound it.
+    """
+    before = scales.expand(log_scales)
+    overlap = (scales.expand(torch.ones_like(scales.spread)) / scales.base).log()
+    precision = scales.spread**-2
+    for _ in range(_STEPS):
+        current = energy * (before / scales.expand(log_scales)).square()
+        slope, bound = scales.collect(torch.stack([gamma - current, overlap * (current + gamma)]))
+        step = (slope + precision * log_scales) / (bound + precision)
+        log_scales = log_scales - step.clamp(-_LONGEST_STEP, _LONGEST_STEP)
+    return log_scales
+
+
+def share_among_layers(network: Network, energy: Tensor, gamma: Tensor) -> Tensor:
+    """Divide the weights' total gamma among the layers in proportion to their energy.
+
+    At a mode the layers' energies are nearly equal, since one layer can shrink as the next grows,
+    but the curvature credits most of gamma to the larger layer. MacKay's rule would then shrink
+    that layer's scale and grow the other's without end.
+    """
+    gamma = gamma.clone()
+    layers = [weight for weight, _ in network.layers(gamma)]
+    counts = torch.stack([weight.sum((-2, -1)) for weight in layers]) + 1e-6
+    energies = torch.stack([weight.sum((-2, -1)) for weight, _ in network.layers(energy)]) + 1e-6
+    for weight, factor in zip(layers, energies / energies.sum(0) * counts.sum(0) / counts, strict=True):
+        weight.mul_(factor[..., None, None])
+    return gamma
