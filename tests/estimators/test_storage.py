@@ -1,0 +1,174 @@
+import io
+import json
+import os
+import pickle
+import zipfile
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+
+from skbayesdisc import PosteriorEnsembleClassifier, load, save
+from tests.common import blobs, each_estimator, each_single_estimator, ensemble, frame, lie
+from tests.version_1 import write
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.zip"
+
+
+def rewrite(path, name, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    members[name] = change(members[name])
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, content in members.items():
+            archive.writestr(member, content)
+
+
+def assert_same(loaded, original):
+    if hasattr(original, "__dict__") and not isinstance(original, dict):
+        assert type(loaded) is type(original)
+        for name, value in vars(original).items():
+            assert_same(getattr(loaded, name), value)
+    elif isinstance(original, dict | list | tuple):
+        assert type(loaded) is type(original)
+        assert len(loaded) == len(original)
+        for key in original if isinstance(original, dict) else range(len(original)):
+            assert_same(loaded[key], original[key])
+    else:
+        assert_array_equal(loaded, original, strict=True)
+
+
+@each_estimator
+@pytest.mark.parametrize("raw", [True, False])
+def test_everything_comes_back(make, raw, path):
+    X, y = frame() if raw else blobs()
+    if raw:
+        y = np.array(["nein", "sí"], object)[y]
+    model = make(preprocessing="auto" if raw else None, class_weight={y[0]: 2}).fit(X, y)
+    save(model, str(path))
+    loaded = load(path)
+    assert_same(loaded, model)
+    assert_array_equal(loaded.sample_proba(X), model.sample_proba(X))
+    assert_array_equal(loaded.predict(X), model.predict(X), strict=True)
+
+
+@each_single_estimator
+def test_a_warm_start_goes_on_as_the_original_does(make, path):
+    X, y = frame()
+    seed, names = np.random.RandomState(0), pd.Index(["colour"])
+    model = make(warm_start=True, random_state=seed, categorical_features=names).fit(X, y)
+    save(model, path)
+    assert_array_equal(load(path).fit(X, y).predict_proba(X), model.fit(X, y).predict_proba(X))
+
+
+def test_partial_fit_and_a_growing_ensemble_go_on_too(path):
+    X, y = frame()
+    for model, go_on in [
+        (lie().partial_fit(X, y), lambda model: model.partial_fit(X[:9], y[:9])),
+        (ensemble(warm_start=True).fit(X, y), lambda m: m.set_params(n_estimators=3).fit(X, y)),
+    ]:
+        save(model, path)
+        assert_array_equal(go_on(load(path)).sample_proba(X), go_on(model).sample_proba(X))
+
+
+@each_estimator
+def test_pickle_and_joblib_work_too(make, path):
+    X, y = frame()
+    model = make().fit(X, y)
+    joblib.dump(model, path)
+    for copy in pickle.loads(pickle.dumps(model)), joblib.load(path, mmap_mode="r"):
+        assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
+
+
+@each_estimator
+def test_a_model_from_a_missing_device_predicts(make, path):
+    X, y = blobs()
+    model = make().fit(X, y)
+    save(model, path)
+    rewrite(path, "model.json", lambda text: text.replace(b'"cpu"', b'"cuda:77"'))
+    assert "cuda:77" in load(path).get_params().values()
+    assert_array_equal(load(path).predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("name", write.MODELS)
+def test_files_of_version_1_still_predict_and_train(name):
+    model = load(write.FOLDER / f"{name}.zip")
+    expected = json.loads((write.FOLDER / "expected.json").read_text())[name]
+    assert_allclose(model.predict_proba(write.PROBE), expected, rtol=1e-9)
+    more = {"n_estimators": 3} if isinstance(model, PosteriorEnsembleClassifier) else {}
+    model.set_params(warm_start=True, **more).fit(write.X, write.Y)
+    assert model.score(write.X, write.Y) > 0.8
+
+
+def test_a_failed_write_keeps_the_old_file(path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError("No space left on device")
+
+    path.write_bytes(b"old")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        save(lie().fit(*blobs()), path)
+    assert list(path.parent.iterdir()) == [path]
+    assert path.read_bytes() == b"old"
+
+
+def test_damage_is_reported_or_harmless(path):
+    X, y = blobs()
+    model = lie().fit(X, y)
+    save(model, path)
+    whole = path.read_bytes()
+    for position in range(0, len(whole), 37):
+        flipped = bytearray(whole)
+        flipped[position] ^= 0xFF
+        for content in whole[:position], flipped:
+            path.write_bytes(content)
+            try:
+                outcome = np.array_equal(load(path).predict_proba(X), model.predict_proba(X))
+            except ValueError as error:
+                outcome = "model.zip is damaged" in str(error)
+            assert outcome
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'"version": 1', b'"version": 2', "format version 2.*upgrade skbayesdisc"),
+        (b'"format": "skbayesdisc"', b'"format": "other"', "its format is 'other'"),
+        (b'"LieGroupBayesClassifier"', b'"Pipeline"', "damaged.*Pipeline"),
+        (b'"sizes": [', b'"sizes": [1, ', "draws do not fit"),
+        (b'"tuple"', b'"set"', "unknown tag"),
+    ],
+)
+def test_a_document_that_we_did_not_write_is_refused(path, old, new, message):
+    save(lie().fit(*blobs()), path)
+    rewrite(path, "model.json", lambda text: text.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        load(path)
+
+
+def test_pickles_are_never_opened(path):
+    model, pickled = lie().fit(*blobs()), io.BytesIO()
+    np.save(pickled, np.array([{}]), allow_pickle=True)
+    save(model, path)
+    rewrite(path, "arrays/0.npy", lambda _: pickled.getvalue())
+    with pytest.raises(ValueError, match="allow_pickle=False"):
+        load(path)
+    path.write_bytes(pickle.dumps(model))
+    with pytest.raises(ValueError, match=r"not written by skbayesdisc\.save"):
+        load(path)
+
+
+def test_only_our_own_fitted_estimators_are_saved(path):
+    with pytest.raises(NotFittedError):
+        save(lie(), path)
+    with pytest.raises(TypeError, match="got a Pipeline"):
+        save(make_pipeline(lie()).fit(*blobs()), path)
+    with pytest.raises(FileNotFoundError):
+        load(path)
