@@ -8,30 +8,30 @@ import torch
 from skbayesdisc._discretized import quadrature
 from skbayesdisc._discretized.conditionals import ForceTable, conditional_mean
 from skbayesdisc._discretized.posterior import Laplace, coordinate_curvature
-from skbayesdisc._discretized.quadrature import Quadratic
+from skbayesdisc._discretized.likelihood import Likelihood
 from skbayesdisc._discretized.view import View, combine, diagonalize, project
 
 
-def mean_map(table: ForceTable, view: View, likelihood: Quadratic) -> Laplace:
+def mean_map(table: ForceTable, view: View, likelihood: Likelihood) -> Laplace:
     """A.1: probe c = lambda (theta - theta') at the sigma points, with lambda = h + 1 / v.
 
     theta' is the mean of Algorithm 1's conditionals, with no tilt.
     """
-    rho, tau = quadrature.radius(view.rank), view.tau.unsqueeze(1)
-    points = quadrature.sigma_points(view, rho)
-    changes = rho * view.sigma.unsqueeze(-1) * (likelihood.core @ view.basis)
+    distances, tau = quadrature.distances(view), view.tau.unsqueeze(1)
+    points = quadrature.sigma_points(view, distances)
+    changes = distances.unsqueeze(-1) * (likelihood.core @ view.basis)
     gradients = quadrature.around(likelihood.gradient, changes) / tau
-    curvature = coordinate_curvature(view, likelihood).unsqueeze(1)
+    curvature = coordinate_curvature(view, likelihood.core).unsqueeze(1)
     mapped = conditional_mean(table.codebook, points, gradients, curvature)
     weak = (curvature + 1 / table.codebook.variance) * (points - mapped)
 
     d = view.tau**2 / table.codebook.variance
-    products = quadrature.slopes(view, rho, weak) - view.basis * d.unsqueeze(1)
+    products = quadrature.slopes(view, distances, weak) - view.basis * d.unsqueeze(1)
     delta, rotation = diagonalize(quadrature.symmetric_core(view.basis, products))
     return Laplace(view.tau * weak.mean(1), d, rotation @ view.basis, torch.diag_embed(delta))
 
 
-def power_iteration(table: ForceTable, view: View, likelihood: Quadratic) -> Laplace:
+def power_iteration(table: ForceTable, view: View, likelihood: Likelihood) -> Laplace:
     """A.2: solve with a normal prior, then multiply each eigenvector by the true covariance.
 
     The product is a difference of two means. Each comes from a Gaussian factor that moves the
@@ -41,7 +41,7 @@ def power_iteration(table: ForceTable, view: View, likelihood: Quadratic) -> Lap
     normal = view.concentrate(likelihood.core, view.rank)
     basis, delta, sigma = normal.basis, normal.delta, normal.sigma.unsqueeze(-1)
     gradient = likelihood.gradient + view.mean / view.tau
-    centre = view.mean + view.tau * normal.newton_step(gradient, delta[:, :1])
+    centre = view.mean + view.tau * normal.newton_step(gradient, 1)
 
     tau = view.tau.unsqueeze(1)
     points = quadrature.around(centre, tau * basis * sigma / 2)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 from torch import Tensor
@@ -20,27 +22,24 @@ class Loss(NamedTuple):
     data: Dataset
     scale: Tensor  # (members, P)
 
-    def __call__(self, theta: Tensor) -> tuple[Tensor, Tensor]:
-        """Map points (members, n, P) to their losses (members, n) and gradients in theta."""
-        scale = self.scale.unsqueeze(1)
-        weights = theta * scale
-        first, *rest = self._sections(weights)
-        value, gradient = self.network.loss_and_gradient(weights, first)
-        for section in rest:
-            more_value, more_gradient = self.network.loss_and_gradient(weights, section)
-            value += more_value
-            gradient += more_gradient
-        return value, gradient.mul_(scale)
+    def __call__(self, theta: Tensor) -> Tensor:
+        """Map points (members, n, P) to their losses (members, n)."""
+        weights = theta * self.scale.unsqueeze(1)
+        return _total(self.network.loss(weights, rows) for rows in self._sections(weights))
 
     def gradient(self, theta: Tensor) -> Tensor:
-        """Give the gradients alone."""
+        """Map points (members, n, P) to the gradients in theta."""
         scale = self.scale.unsqueeze(1)
         weights = theta * scale
-        first, *rest = self._sections(weights)
-        gradient = self.network.gradient(weights, first)
-        for section in rest:
-            gradient += self.network.gradient(weights, section)
-        return gradient.mul_(scale)
+        sections = self._sections(weights)
+        return _total(self.network.gradient(weights, rows) for rows in sections).mul_(scale)
+
+    def value_and_gradient(self, theta: Tensor) -> tuple[Tensor, Tensor]:
+        """Compute both in one pass, at one point (members, P) a member."""
+        weights = (theta * self.scale).unsqueeze(1)
+        parts = (self.network.loss_and_gradient(weights, rows) for rows in self._sections(weights))
+        value, gradient = reduce(lambda a, b: (a[0].add_(b[0]), a[1].add_(b[1])), parts)
+        return value[:, 0], gradient[:, 0].mul_(self.scale)
 
     def take(self, rows: Tensor) -> Loss:
         """Restrict each member to its own rows, of shape (members, batch)."""
@@ -55,3 +54,7 @@ class Loss(NamedTuple):
             return [self.data]
         size = -(-n_rows // n_sections)
         return [self.data.section(start, start + size) for start in range(0, n_rows, size)]
+
+
+def _total(parts: Iterable[Tensor]) -> Tensor:
+    return reduce(Tensor.add_, parts)

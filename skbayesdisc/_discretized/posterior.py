@@ -10,7 +10,7 @@ from torch import Tensor
 
 from skbayesdisc._discretized import quadrature
 from skbayesdisc._discretized.conditionals import ForceTable
-from skbayesdisc._discretized.quadrature import Quadratic
+from skbayesdisc._discretized.likelihood import Likelihood
 from skbayesdisc._discretized.view import View, diagonal, diagonalize, orthonormalize
 
 _NEWTON_STEPS = 5
@@ -26,24 +26,24 @@ class Laplace(NamedTuple):
     core: Tensor  # (members, k, k), positive semidefinite
 
 
-Approximation = Callable[[ForceTable, View, Quadratic], Laplace]
+Approximation = Callable[[ForceTable, View, Likelihood], Laplace]
 
 
-def coordinate_curvature(view: View, likelihood: Quadratic) -> Tensor:
+def coordinate_curvature(view: View, core: Tensor) -> Tensor:
     """Give h = diag(U C U^T), in the units of theta."""
-    return diagonal(view.basis, likelihood.core).clamp_(min=0) / view.tau**2
+    return diagonal(view.basis, core).clamp_(min=0) / view.tau**2
 
 
-def approximate_nlpo(table: ForceTable, view: View, likelihood: Quadratic) -> Laplace:
+def approximate_nlpo(table: ForceTable, view: View, likelihood: Likelihood) -> Laplace:
     """Algorithm 3: probe the weak gradient c = g + eta at the sigma points.
 
     The quadrature is exact for g, which is linear, so only eta is evaluated.
     """
-    rho = quadrature.radius(view.rank)
-    points = quadrature.sigma_points(view, rho)
-    forces, precisions = table(points, coordinate_curvature(view, likelihood).unsqueeze(1))
+    distances = quadrature.distances(view)
+    points = quadrature.sigma_points(view, distances)
+    forces, precisions = table(points, coordinate_curvature(view, likelihood.core).unsqueeze(1))
     gradient = likelihood.gradient + view.tau * forces.mean(1)
-    products = quadrature.slopes(view, rho, forces)
+    products = quadrature.slopes(view, distances, forces)
     projection = likelihood.core + quadrature.symmetric_core(view.basis, products)
     least = table(view.mean, view.mean.new_zeros(()))[1] * view.tau**2
     d, core = split_precision(view.basis, projection, precisions.mean(1) * view.tau**2, least)
@@ -72,33 +72,12 @@ def split_precision(
     return d, core
 
 
-def reparameterize(
-    view: View, likelihood: Quadratic, posterior: Laplace
-) -> tuple[View, Quadratic, Tensor]:
-    """Absorb the diagonal d into tau; give the view, the likelihood and c0 in the new z."""
+def reparameterize(view: View, core: Tensor, posterior: Laplace) -> tuple[View, Tensor, Tensor]:
+    """Absorb the diagonal d into tau; give the view, the likelihood's core and c0 in the new z."""
     shrink = posterior.diagonal.rsqrt()
     orthonormal, lower = orthonormalize(posterior.basis * shrink.unsqueeze(1))
     delta, rotation = diagonalize(lower.mT @ posterior.core @ lower)
     basis = rotation @ orthonormal
     change = basis @ (view.basis * shrink.unsqueeze(1)).mT
-    core = change @ likelihood.core @ change.mT
-    return (
-        View(view.mean, view.tau * shrink, basis, delta),
-        Quadratic(likelihood.value, likelihood.gradient * shrink, core),
-        posterior.gradient * shrink,
-    )
-
-
-def update_posterior(
-    approximation: Approximation, table: ForceTable, view: View, likelihood: Quadratic, rank: int
-) -> tuple[View, Quadratic]:
-    """Section 3.2: approximate the posterior, then take half a Newton step with blinders.
-
-    The blinder is the least of the ``rank`` eigenvalues that exploration tracks; the directions
-    that recent states add may be far flatter than the rest of the space.
-    """
-    view, likelihood, gradient = reparameterize(
-        view, likelihood, approximation(table, view, likelihood)
-    )
-    moved = view.move(view.newton_step(gradient, view.delta[:, rank - 1 : rank]) / 2, table.limit)
-    return moved, likelihood.shift(view.basis, (moved.mean - view.mean) / view.tau)
+    view = View(view.mean, view.tau * shrink, basis, delta)
+    return view, change @ core @ change.mT, posterior.gradient * shrink

@@ -1,39 +1,29 @@
-"""Sections 2.3 and 2.4: sigma points, and the quadratic model that their gradients give."""
+"""Sections 2.3 and 2.4: sigma points, and the curvature that their gradients reveal."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from skbayesdisc._discretized.view import View, combine, project
+from skbayesdisc._discretized.view import View
+
+_FARTHEST = 2.0  # In z. Farther out, a network's loss says little about its shape near the mean.
 
 
-class Quadratic(NamedTuple):
-    """J(z) = value + (z - z0)^T gradient + (z - z0)^T U core U^T (z - z0) / 2, about a view."""
+def distances(view: View, rank: int | None = None) -> Tensor:
+    """Give rho sigma_j, at which 2 k + 1 equal weights integrate cubics exactly.
 
-    value: Tensor  # (members,)
-    gradient: Tensor  # (members, P)
-    core: Tensor  # (members, k, k)
-
-    def shift(self, basis: Tensor, step: Tensor) -> Quadratic:
-        """Expand the same function about z0 + step."""
-        bend = combine(basis, project(self.core, project(basis, step)))
-        value = self.value + (step * (self.gradient + bend / 2)).sum(-1)
-        return Quadratic(value, self.gradient + bend, self.core)
+    k is the view's rank, unless given. Points along the flattest directions are drawn in.
+    """
+    rho = math.sqrt((rank or view.rank) + 0.5)
+    return (rho * view.sigma).clamp(max=_FARTHEST)
 
 
-def radius(rank: int) -> float:
-    """Give rho, at which 2 rank + 1 equal weights integrate cubics exactly."""
-    return math.sqrt(rank + 0.5)
-
-
-def sigma_points(view: View, rho: float) -> Tensor:
-    """Give theta at z0, each z0 + rho sigma_j u_j, then each z0 - rho sigma_j u_j."""
-    offsets = (view.basis * view.tau.unsqueeze(1)).mul_(rho * view.sigma.unsqueeze(-1))
-    return around(view.mean, offsets)
+def sigma_points(view: View, distances: Tensor) -> Tensor:
+    """Give theta at z0, at each z0 + distance_j u_j, then at each z0 - distance_j u_j."""
+    return around(view.mean, (view.basis * view.tau.unsqueeze(1)).mul_(distances.unsqueeze(-1)))
 
 
 def around(centre: Tensor, offsets: Tensor) -> Tensor:
@@ -46,10 +36,10 @@ def around(centre: Tensor, offsets: Tensor) -> Tensor:
     return points
 
 
-def slopes(view: View, rho: float, gradients: Tensor) -> Tensor:
+def slopes(view: View, distances: Tensor, gradients: Tensor) -> Tensor:
     """Turn gradients in theta at `sigma_points` into the precision's products with each u_j."""
     plus, minus = gradients[:, 1:].chunk(2, dim=1)
-    return (plus - minus).mul_(view.tau.unsqueeze(1)).div_(2 * rho * view.sigma.unsqueeze(-1))
+    return (plus - minus).mul_(view.tau.unsqueeze(1)).div_(2 * distances.unsqueeze(-1))
 
 
 def symmetric_core(basis: Tensor, products: Tensor) -> Tensor:

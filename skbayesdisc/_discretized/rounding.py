@@ -25,9 +25,9 @@ def round_to_code(loss: Loss, table: ForceTable, mean: Tensor, curvature: Tensor
     code = torch.empty_like(mean, dtype=torch.int64)
 
     def objective(theta: Tensor) -> tuple[Tensor, Tensor]:
-        value, gradient = loss(theta.unsqueeze(1))
+        value, gradient = loss.value_and_gradient(theta)
         penalty = (theta * (precision / 2 * theta - tilt)).sum(-1)
-        return value[:, 0] + penalty, (gradient[:, 0] + precision * theta - tilt) * free
+        return value + penalty, (gradient + precision * theta - tilt) * free
 
     for sweep, block in enumerate(curvature.argsort(descending=True).tensor_split(_SWEEPS, dim=1)):
         if sweep:

@@ -13,8 +13,7 @@ from skbayesdisc._discretized import curvature, evidence, likelihood
 from skbayesdisc._discretized.conditionals import ForceTable
 from skbayesdisc._discretized.descent import descend
 from skbayesdisc._discretized.loss import Loss
-from skbayesdisc._discretized.posterior import Approximation, update_posterior
-from skbayesdisc._discretized.quadrature import Quadratic
+from skbayesdisc._discretized.posterior import Approximation, reparameterize
 from skbayesdisc._discretized.scales import Scales
 from skbayesdisc._discretized.view import View, orthonormalize
 from skbayesdisc._network import Network
@@ -24,13 +23,14 @@ _WALL = 20.0
 _STEPS_PER_ROUND = 20
 _PROBES = 96
 _LAG = 1
+_SLACK = 0.25
 
 
 class State(NamedTuple):
     """All that one epoch hands to the next. Each tensor has a leading axis of members."""
 
     view: View
-    likelihood: Quadratic
+    core: Tensor  # (members, k, k): the likelihood's, in the view's basis.
     history: Tensor  # (members, n_history, P): the latest means before the present one.
     log_scales: Tensor  # (members, n_scales)
 
@@ -70,44 +70,48 @@ class Training(NamedTuple):
                 weights, loss = mean * loss.scale, self.loss(log_scales)
                 mean = (weights / loss.scale).clamp(-limit, limit)
         view = self._first_view(loss, mean)
-        quadratic = Quadratic(mean.new_zeros(n_members), 0 * mean, torch.diag_embed(view.delta))
-        return State(view, quadratic, mean.unsqueeze(1) + 0.01 * noise[:, 1:], log_scales)
+        history = mean.unsqueeze(1) + 0.01 * noise[:, 1:]
+        return State(view, torch.diag_embed(view.delta), history, log_scales)
 
-    def step(self, state: State, epoch: int) -> State:
-        """Explore, correct the likelihood, and update the posterior. Epochs count from zero."""
+    def step(self, state: State, epoch: int) -> tuple[State, Tensor]:
+        """Run an epoch, counted from zero; give the new state and the objective at its mean."""
         loss, alpha = self.loss(state.log_scales), (epoch + _LAG) / (epoch + _LAG + 1)
-        view = likelihood.anneal(state.view, state.likelihood, alpha, self.rank)
+
+        view = likelihood.anneal(state.view, state.core, alpha, self.rank)
         keys = view.mean.new_empty(len(view.mean), self.data.n_rows)
         for rows in keys.uniform_(generator=self.generator).argsort().split(self.batch_size, dim=1):
             share = rows.shape[1] / self.data.n_rows
-            view = likelihood.explore(loss.take(rows), self.table, view, alpha, share)
+            view = likelihood.explore(loss.take(rows).gradient, share, self.table, view, alpha)
+        explored, _ = self._backtrack(loss, state.view.mean, view)
 
         history = _remember(state.history, state.view.mean)
-        view = likelihood.track(view, history)
-        history = _remember(history, view.mean)
-        view, quadratic = update_posterior(
-            self.approximation, self.table, view, likelihood.correct(loss, view), self.rank
-        )
-        return State(view, quadratic, history, state.log_scales)
+        view = likelihood.track(explored, history)
+        local = likelihood.correct(loss.gradient, view)
+        posterior = self.approximation(self.table, view, local)
+        view, core, gradient = reparameterize(view, local.core, posterior)
+        view = view.move(view.newton_step(gradient, self.rank) / 2, self.table.limit)
+        view, objective = self._backtrack(loss, explored.mean, view)
+        return State(view, core, _remember(history, explored.mean), state.log_scales), objective
 
-    def objective(self, state: State) -> Tensor:
-        """Give the loss at the mean, plus the information that moves the prior there, in nats."""
-        return state.likelihood.value + self.table.potential(state.view.mean).sum(-1)
-
-    def log_evidence(self, state: State) -> Tensor:
-        """Apply Laplace's method within the subspace; the directions outside it cost nothing."""
-        return -self.objective(state) - state.view.delta.log1p().sum(-1) / 2
+    def _backtrack(self, loss: Loss, origin: Tensor, view: View) -> tuple[View, Tensor]:
+        """Shorten the move from ``origin`` until the objective has risen by no more than chance."""
+        means = torch.stack([origin.lerp(view.mean, share) for share in (1, 1 / 3, 1 / 9, 0)], 1)
+        objectives = loss(means) + self.table.potential(means).sum(-1)
+        allowed = objectives <= objectives[:, -1:] + _SLACK * self.rank
+        best = allowed.byte().argmax(1, keepdim=True)
+        mean = means.take_along_dim(best.unsqueeze(-1), dim=1).squeeze(1)
+        return view._replace(mean=mean), objectives.gather(1, best).squeeze(1)
 
     def _descend(self, loss: Loss, mean: Tensor) -> Tensor:
         """Move toward the mode under a normal prior of the codebook's variance."""
         precision = 1 / self.table.codebook.variance
 
         def objective(theta: Tensor) -> tuple[Tensor, Tensor]:
-            value, gradient = loss(theta.unsqueeze(1))
+            value, gradient = loss.value_and_gradient(theta)
             beyond = functional.softshrink(theta, wall)
             force = (precision * theta).add_(beyond, alpha=_WALL)
             penalty = (force * theta).sub_(beyond.abs_(), alpha=_WALL * wall).sum(-1)
-            return value[:, 0].add(penalty, alpha=0.5), force.add_(gradient[:, 0])
+            return value.add(penalty, alpha=0.5), force.add_(gradient)
 
         wall = 0.8 * float(self.table.limit)
         return descend(objective, mean, _STEPS_PER_ROUND).clamp(-self.table.limit, self.table.limit)

@@ -50,9 +50,9 @@ class View(NamedTuple):
         delta = torch.cat([self.delta, self.delta[:, -1:].expand(-1, directions.shape[1])], dim=1)
         return self._replace(basis=torch.cat([self.basis, directions], dim=1), delta=delta)
 
-    def newton_step(self, gradient: Tensor, blinder: Tensor) -> Tensor:
-        """Solve for a step in z, given the extra precision ``blinder`` outside the subspace."""
-        outside = 1 / (1 + blinder)
+    def newton_step(self, gradient: Tensor, rank: int) -> Tensor:
+        """Solve for a step in z, with blinders: outside the basis, delta is its ``rank``-th value."""
+        outside = 1 / (1 + self.delta[:, rank - 1 : rank])
         inside = project(self.basis, gradient) * (1 / (1 + self.delta) - outside)
         return -(combine(self.basis, inside) + outside * gradient)
 

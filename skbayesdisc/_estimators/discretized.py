@@ -17,7 +17,6 @@ from tqdm.auto import tqdm
 from skbayesdisc._dataset import Dataset
 from skbayesdisc._discretized import appendix, posterior, quadrature, sampler, training
 from skbayesdisc._discretized.conditionals import ForceTable
-from skbayesdisc._discretized.quadrature import Quadratic
 from skbayesdisc._discretized.rounding import round_to_code
 from skbayesdisc._discretized.scales import Scales
 from skbayesdisc._discretized.training import Training
@@ -108,12 +107,13 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
         state, curves = self._iterate(run, state, curves)
 
         loss, codebook = run.loss(state.log_scales), run.table.codebook
-        stiffness = posterior.coordinate_curvature(state.view, state.likelihood)
+        stiffness = posterior.coordinate_curvature(state.view, state.core)
         code = round_to_code(loss, run.table, state.view.mean, stiffness)
         draws, log_scales, diagnostics = self._integrate(run, state, code)
         importances = run.scales.importances(log_scales)
         bits = codebook.lengths[code].double().sum(-1) / math.log(2)
-        log_evidence, saved = run.log_evidence(state), _flatten(state, curves)
+        log_evidence = -curves[:, -1] * data.weights.sum() - state.view.delta.log1p().sum(-1) / 2
+        saved = _flatten(state, curves)
         return [
             {
                 "_draws": _array(draws[i]),
@@ -160,8 +160,8 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
         first, auto = curves.shape[1], self.max_iter == "auto"
         n_epochs = _EFFORT[self.integration == "sample"][1] if auto else int(self.max_iter)
         for epoch in tqdm(range(first, first + n_epochs), "Posterior", disable=not self.verbose):
-            state = run.step(state, epoch)
-            per_row = run.objective(state) / run.data.weights.sum()
+            state, objective = run.step(state, epoch)
+            per_row = objective / run.data.weights.sum()
             curves = torch.cat([curves, per_row.unsqueeze(1)], dim=1)
             if self.tol and epoch >= first + 2:
                 gain = curves[:, first:-2].amin(1) - curves[:, -2:].amin(1)
@@ -191,7 +191,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
             return diagnostics.pop("weights"), diagnostics.pop("log_scales"), diagnostics
         if self.integration == "sigma_points":
             view = state.view.truncate(run.rank)
-            theta = quadrature.sigma_points(view, quadrature.radius(view.rank))
+            theta = quadrature.sigma_points(view, quadrature.distances(view))
         elif self.integration == "mean":
             theta = state.view.mean.unsqueeze(1)
         else:
@@ -221,8 +221,8 @@ def _array(tensor: Tensor) -> np.ndarray:
 
 
 def _flatten(state: training.State, curves: Tensor) -> dict[str, Tensor]:
-    others = {"history": state.history, "log_scales": state.log_scales, "curve": curves}
-    return state.view._asdict() | state.likelihood._asdict() | others
+    tensors = state._asdict() | {"curve": curves}
+    return tensors.pop("view")._asdict() | tensors
 
 
 def _restore(states: Sequence[State], like: Tensor) -> tuple[training.State, Tensor]:
@@ -231,5 +231,5 @@ def _restore(states: Sequence[State], like: Tensor) -> tuple[training.State, Ten
     def stack(name: str) -> Tensor:
         return torch.from_numpy(np.stack([state[name] for state in states])).to(like)
 
-    view, likelihood = View(*map(stack, View._fields)), Quadratic(*map(stack, Quadratic._fields))
-    return training.State(view, likelihood, stack("history"), stack("log_scales")), stack("curve")
+    view = View(*map(stack, View._fields))
+    return training.State(view, *map(stack, training.State._fields[1:])), stack("curve")
