@@ -7,8 +7,8 @@ import torch
 
 from skbayesdisc._discretized import quadrature
 from skbayesdisc._discretized.conditionals import ForceTable, conditional_mean
-from skbayesdisc._discretized.posterior import Laplace, coordinate_curvature
 from skbayesdisc._discretized.likelihood import Likelihood
+from skbayesdisc._discretized.posterior import Laplace, coordinate_curvature
 from skbayesdisc._discretized.view import View, combine, diagonalize, project
 
 
@@ -18,7 +18,8 @@ def mean_map(table: ForceTable, view: View, likelihood: Likelihood) -> Laplace:
     theta' is the mean of Algorithm 1's conditionals, with no tilt.
     """
     distances, tau = quadrature.distances(view), view.tau.unsqueeze(1)
-    points = quadrature.sigma_points(view, distances)
+    offsets = quadrature.offsets(view, distances)
+    points = quadrature.around(view.mean, offsets)
     changes = distances.unsqueeze(-1) * (likelihood.core @ view.basis)
     gradients = quadrature.around(likelihood.gradient, changes) / tau
     curvature = coordinate_curvature(view, likelihood.core).unsqueeze(1)
@@ -26,8 +27,8 @@ def mean_map(table: ForceTable, view: View, likelihood: Likelihood) -> Laplace:
     weak = (curvature + 1 / table.codebook.variance) * (points - mapped)
 
     d = view.tau**2 / table.codebook.variance
-    products = quadrature.slopes(view, distances, weak) - view.basis * d.unsqueeze(1)
-    delta, rotation = diagonalize(quadrature.symmetric_core(view.basis, products))
+    projection = quadrature.core(quadrature.differences(weak) @ offsets.mT, distances)
+    delta, rotation = diagonalize(projection - (view.basis * d.unsqueeze(1)) @ view.basis.mT)
     return Laplace(view.tau * weak.mean(1), d, rotation @ view.basis, torch.diag_embed(delta))
 
 

@@ -84,7 +84,9 @@ class ForceTable(NamedTuple):
         force, precision = map(torch.stack, zip(*rows, strict=True))
         tilted = force[0] * codebook.values.unsqueeze(1) - codebook.lengths.unsqueeze(1)
         potentials = force[0] * means - tilted.logsumexp(0)
-        return cls(codebook, limit, torch.stack([force, precision])[None], potentials[None, None, None])
+        return cls(
+            codebook, limit, torch.stack([force, precision])[None], potentials[None, None, None]
+        )
 
     @classmethod
     def bisected(cls, n_bisections: int, like: Tensor) -> ForceTable:

@@ -7,6 +7,7 @@ from skbayesdisc._dataset import Dataset
 from skbayesdisc._discretized.loss import Loss
 
 _ROWS_PER_PROBE = 64
+_REPEATS = 4  # A row has one direction of curvature for each class but one, and a pick finds one.
 
 
 def sketch(loss: Loss, theta: Tensor, n_probes: int, generator: torch.Generator) -> Tensor:
@@ -16,22 +17,22 @@ def sketch(loss: Loss, theta: Tensor, n_probes: int, generator: torch.Generator)
     covariance of the labels, diag(p) - p p^T. Large tables are subsampled and small ones reused.
     """
     network, data, scale = loss
-    n_classes = network.sizes[-1]
-    per_probe = min(-(-data.n_rows * min(n_classes - 1, 4) // n_probes), _ROWS_PER_PROBE)
+    n_members, n_classes = len(theta), network.sizes[-1]
+    per_probe = min(-(-data.n_rows * min(n_classes - 1, _REPEATS) // n_probes), _ROWS_PER_PROBE)
     n_picks = n_probes * per_probe
-    order = torch.randperm(data.n_rows, generator=generator, device=theta.device)
-    picked = data.take(order.repeat(-(-n_picks // data.n_rows))[:n_picks].view(n_probes, -1))
-    size = (picked.weights * (data.n_rows / n_picks)).sqrt()
+    order = theta.new_empty(n_members, data.n_rows).uniform_(generator=generator).argsort()
+    rows = data.take(
+        order.repeat(1, -(-n_picks // data.n_rows))[:, :n_picks].reshape(-1, per_probe)
+    )
 
-    probes = theta.new_empty(len(theta), n_probes, theta.shape[-1])
-    for member, weights in enumerate(scale * theta):
-        logits = network.logits(weights[None], picked.inputs.flatten(0, 1))[0]
-        proba = logits.softmax(0).view(n_classes, n_probes, per_probe).transpose(0, 1)
-        signs = torch.empty_like(proba).bernoulli_(0.5, generator=generator) * 2 - 1
-        noise = size * proba.sqrt() * signs
-        # The network's residual is weights * p - targets, so these give p sum(noise) - noise.
-        rows = Dataset(picked.inputs, noise, noise.sum(1, keepdim=True))
-        probes[member] = network.gradient(weights.expand(n_probes, -1), rows)
+    weights = scale * theta
+    logits = network.logits(weights, rows.inputs.view(n_members, n_picks, -1))
+    proba = logits.softmax(1).unflatten(-1, (n_probes, -1)).transpose(1, 2).flatten(0, 1)
+    signs = proba.new_empty(proba.shape).bernoulli_(0.5, generator=generator) * 2 - 1
+    noise = signs * (proba * rows.weights * (data.n_rows / n_picks)).sqrt()
+    # The network's residual is weights * p - targets, so these give p sum(noise) - noise.
+    rows = Dataset(rows.inputs, noise, noise.sum(1, keepdim=True))
+    probes = network.gradient(weights.unsqueeze(1).expand(-1, n_probes, -1), rows)
     return probes.mul_(scale.unsqueeze(1))
 
 
@@ -46,7 +47,9 @@ def determination(probes: Tensor) -> Tensor:
     identity = torch.eye(n_probes, dtype=torch.float64, device=probes.device)
     gram = (probes @ probes.mT).double()
     gram.diagonal(dim1=-2, dim2=-1).mul_(1 + 200 * torch.finfo(probes.dtype).eps).add_(1)
-    whitener = torch.linalg.solve_triangular(torch.linalg.cholesky_ex(gram).L, identity, upper=False)
+    whitener = torch.linalg.solve_triangular(
+        torch.linalg.cholesky_ex(gram).L, identity, upper=False
+    )
     leverages = (whitener.to(probes) @ probes).square_().sum(1)
     unused = 1 - leverages.sum(-1, keepdim=True) / n_probes
     return leverages * unused.clamp(min=0.01).rsqrt()

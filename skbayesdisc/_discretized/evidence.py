@@ -3,28 +3,44 @@
 import torch
 from torch import Tensor
 
+from skbayesdisc._discretized import curvature
+from skbayesdisc._discretized.loss import Loss
 from skbayesdisc._discretized.scales import Scales
 from skbayesdisc._network import Network
 
-_STEPS = 8
+_PROBES = 96
+_SHRINKAGE = 0.35  # A mode fits noise that a posterior averages out, so it gets less freedom.
+_NEWTON_STEPS = 8
 _LONGEST_STEP = 0.5
+_GAMMA = 1.0
 
 
-def update_scales(scales: Scales, log_scales: Tensor, energy: Tensor, gamma: Tensor) -> Tensor:
+def update(
+    loss: Loss, scales: Scales, z: Tensor, log_scales: Tensor, generator: torch.Generator
+) -> Tensor:
+    """Give new log scales, from a mode ``z`` of the posterior under a standard normal prior."""
+    gamma = _GAMMA * curvature.determination(curvature.sketch(loss, z, _PROBES, generator))
+    energy = z.square()
+    gamma = share_among_layers(loss.network, energy, gamma)
+    return maximize(scales, log_scales, energy, gamma, (_SHRINKAGE * scales.spread) ** -2)
+
+
+def maximize(
+    scales: Scales, log_scales: Tensor, energy: Tensor, gamma: Tensor, precision: Tensor
+) -> Tensor:
     """Move the log scales s toward the highest evidence, for fixed weights.
 
     ``energy`` is each weight's square over its prior variance, and ``gamma`` is how far the data
     determine it, from 0 to 1. If s changes each weight's log scale by x, the update minimizes
 
-        sum_i (gamma_i x_i + energy_i exp(-2 x_i) / 2) + sum_g (s_g / spread_g)^2 / 2.
+        sum_i (gamma_i x_i + energy_i exp(-2 x_i) / 2) + sum_g precision_g s_g^2 / 2.
 
     For separate groups and no prior that is MacKay's rule, exp(2 x) = sum(energy) / sum(gamma).
-    Groups overlap, so each Newton step divides by the row sums of the Hessian, which bound it.
+    Groups overlap, so each step divides by the row sums of a Hessian, which bound it.
     """
     before = scales.expand(log_scales)
     overlap = (scales.expand(torch.ones_like(scales.spread)) / scales.base).log()
-    precision = scales.spread**-2
-    for _ in range(_STEPS):
+    for _ in range(_NEWTON_STEPS):
         current = energy * (before / scales.expand(log_scales)).square()
         slope, bound = scales.collect(torch.stack([gamma - current, overlap * (current + gamma)]))
         step = (slope + precision * log_scales) / (bound + precision)
@@ -39,10 +55,13 @@ def share_among_layers(network: Network, energy: Tensor, gamma: Tensor) -> Tenso
     but the curvature credits most of gamma to the larger layer. MacKay's rule would then shrink
     that layer's scale and grow the other's without end.
     """
-    gamma = gamma.clone()
-    layers = [weight for weight, _ in network.layers(gamma)]
-    counts = torch.stack([weight.sum((-2, -1)) for weight in layers]) + 1e-6
-    energies = torch.stack([weight.sum((-2, -1)) for weight, _ in network.layers(energy)]) + 1e-6
-    for weight, factor in zip(layers, energies / energies.sum(0) * counts.sum(0) / counts, strict=True):
+
+    def by_layer(values: Tensor) -> Tensor:
+        return torch.stack([weight.sum((-2, -1)) for weight, _ in network.layers(values)]) + 1e-6
+
+    energies, counts = by_layer(energy), by_layer(gamma)
+    factors = (energies / energies.sum(0)) / (counts / counts.sum(0))
+    shared = gamma.clone()
+    for (weight, _), factor in zip(network.layers(shared), factors, strict=True):
         weight.mul_(factor[..., None, None])
-    return gamma
+    return shared

@@ -1,16 +1,15 @@
 """Algorithms 4 and 5: explore the likelihood block by block, then measure it where that ends."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from skbayesdisc._discretized import quadrature
 from skbayesdisc._discretized.conditionals import ForceTable
-from skbayesdisc._discretized.view import View
-
-Gradient = Callable[[Tensor], Tensor]  # From points (members, n, P) to a loss's gradients there.
+from skbayesdisc._discretized.loss import Loss
+from skbayesdisc._discretized.view import View, project
 
 _OVERSHOOT = 1.5
 
@@ -27,7 +26,7 @@ def anneal(view: View, core: Tensor, alpha: float, rank: int) -> View:
     return view.concentrate(torch.diag_embed(view.delta) - (1 - alpha) * core, rank)
 
 
-def explore(block: Gradient, share: float, table: ForceTable, view: View, alpha: float) -> View:
+def explore(block: Loss, share: float, table: ForceTable, view: View, alpha: float) -> View:
     """Algorithm 4: add the share 1 - alpha of a block's curvature to the view, and take a step.
 
     The block is one case or several. It holds the fraction ``share`` of all rows, and takes that
@@ -35,16 +34,19 @@ def explore(block: Gradient, share: float, table: ForceTable, view: View, alpha:
     """
     rank = view.rank
     distances = quadrature.distances(view, rank + 1)
-    gradients = block(quadrature.sigma_points(view, distances))
-    total, products = gradients.sum(1), quadrature.slopes(view, distances, gradients)
+    total, products = block.probe(view.mean, quadrature.offsets(view, distances))
+    core = functional.pad(quadrature.core(products, distances), (0, 1, 0, 1))
 
     view = view.extend((view.tau * total).unsqueeze(1))
-    newest, distances = view._replace(basis=view.basis[:, rank:]), distances[:, -1:]
-    gradients = block(quadrature.sigma_points(newest, distances))
-    total += gradients[:, 1:].sum(1)
-    products = torch.cat([products, quadrature.slopes(newest, distances, gradients)], dim=1)
+    offset = view.tau * view.basis[:, -1] * distances[:, -1:]
+    _, gradients = block.value_and_gradient(
+        torch.stack([view.mean + offset, view.mean - offset], 1)
+    )
+    plus, minus = gradients.unbind(1)
+    total += plus + minus
+    column = project(view.basis, view.tau * (plus - minus)) / (2 * distances[:, -1:])
+    core[:, -1], core[:, :, -1] = column, column
 
-    core = quadrature.symmetric_core(view.basis, products)
     view = view.concentrate(torch.diag_embed(view.delta) + (1 - alpha) * core, rank)
     force, _ = table(view.mean, view.mean.new_zeros(()))
     step = view.newton_step(view.tau * (total / (2 * rank + 3) + share * force), rank)
@@ -56,9 +58,8 @@ def track(view: View, states: Tensor) -> View:
     return view.extend((states - view.mean.unsqueeze(1)) / view.tau.unsqueeze(1))
 
 
-def correct(all_rows: Gradient, view: View) -> Likelihood:
+def correct(loss: Loss, view: View) -> Likelihood:
     """Algorithm 5, summed over the cases: fit a quadratic to the gradients at the sigma points."""
     distances = quadrature.distances(view)
-    gradients = all_rows(quadrature.sigma_points(view, distances))
-    core = quadrature.symmetric_core(view.basis, quadrature.slopes(view, distances, gradients))
-    return Likelihood(view.tau * gradients.mean(1), core)
+    total, products = loss.probe(view.mean, quadrature.offsets(view, distances))
+    return Likelihood(view.tau * total / (2 * view.rank + 1), quadrature.core(products, distances))

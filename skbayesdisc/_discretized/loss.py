@@ -9,14 +9,15 @@ from typing import NamedTuple
 from torch import Tensor
 
 from skbayesdisc._dataset import Dataset
+from skbayesdisc._discretized.probe import probe
 from skbayesdisc._network import Network
 
-_FLOATS_PER_CHUNK = {"cpu": 2**19, "other": 2**27}  # One stays in cache; the other fills a GPU.
-_LEAST_ROWS = 128  # With fewer, summing the chunks' gradients costs more than computing them.
+_FLOATS_ON_CPU, _FLOATS_ON_GPU = 2**19, 2**27  # One stays in cache; the other fills the device.
+_LEAST_ROWS = 128  # With fewer, adding up the sections' gradients costs more than computing them.
 
 
 class Loss(NamedTuple):
-    """The loss on some rows of the networks whose weights are ``scale * theta``."""
+    """The loss, on some rows, of the networks whose weights are ``scale * theta``."""
 
     network: Network
     data: Dataset
@@ -25,29 +26,30 @@ class Loss(NamedTuple):
     def __call__(self, theta: Tensor) -> Tensor:
         """Map points (members, n, P) to their losses (members, n)."""
         weights = theta * self.scale.unsqueeze(1)
-        return _total(self.network.loss(weights, rows) for rows in self._sections(weights))
-
-    def gradient(self, theta: Tensor) -> Tensor:
-        """Map points (members, n, P) to the gradients in theta."""
-        scale = self.scale.unsqueeze(1)
-        weights = theta * scale
-        sections = self._sections(weights)
-        return _total(self.network.gradient(weights, rows) for rows in sections).mul_(scale)
+        sections = self._sections(theta.shape[1])
+        return reduce(Tensor.add_, (self.network.loss(weights, rows) for rows in sections))
 
     def value_and_gradient(self, theta: Tensor) -> tuple[Tensor, Tensor]:
-        """Compute both in one pass, at one point (members, P) a member."""
-        weights = (theta * self.scale).unsqueeze(1)
-        parts = (self.network.loss_and_gradient(weights, rows) for rows in self._sections(weights))
-        value, gradient = reduce(lambda a, b: (a[0].add_(b[0]), a[1].add_(b[1])), parts)
-        return value[:, 0], gradient[:, 0].mul_(self.scale)
+        """Map points (members, n, P) to their losses and their gradients in theta."""
+        scale = self.scale.unsqueeze(1)
+        weights, sections = theta * scale, self._sections(theta.shape[1])
+        value, gradient = _total(self.network.loss_and_gradient(weights, rows) for rows in sections)
+        return value, gradient.mul_(scale)
+
+    def probe(self, centre: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+        """Compute `probe` in the units of theta."""
+        centre, offsets = centre * self.scale, offsets * self.scale.unsqueeze(1)
+        sections = self._sections(2 * offsets.shape[1] + 1)
+        total, products = _total(probe(self.network, centre, offsets, rows) for rows in sections)
+        return total.mul_(self.scale), products
 
     def take(self, rows: Tensor) -> Loss:
         """Restrict each member to its own rows, of shape (members, batch)."""
         return self._replace(data=self.data.take(rows))
 
-    def _sections(self, weights: Tensor) -> list[Dataset]:
-        floats_per_row = weights.shape[0] * weights.shape[1] * max(self.network.sizes[1:])
-        budget = _FLOATS_PER_CHUNK["cpu" if weights.is_cpu else "other"]
+    def _sections(self, n_points: int) -> list[Dataset]:
+        floats_per_row = len(self.scale) * n_points * max(self.network.sizes[1:])
+        budget = _FLOATS_ON_CPU if self.scale.is_cpu else _FLOATS_ON_GPU
         n_rows = self.data.n_rows
         n_sections = n_rows // max(budget // floats_per_row, _LEAST_ROWS)
         if n_sections <= 1:
@@ -56,5 +58,5 @@ class Loss(NamedTuple):
         return [self.data.section(start, start + size) for start in range(0, n_rows, size)]
 
 
-def _total(parts: Iterable[Tensor]) -> Tensor:
-    return reduce(Tensor.add_, parts)
+def _total(pairs: Iterable[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+    return reduce(lambda total, pair: (total[0].add_(pair[0]), total[1].add_(pair[1])), pairs)

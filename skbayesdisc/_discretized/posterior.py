@@ -13,7 +13,7 @@ from skbayesdisc._discretized.conditionals import ForceTable
 from skbayesdisc._discretized.likelihood import Likelihood
 from skbayesdisc._discretized.view import View, diagonal, diagonalize, orthonormalize
 
-_NEWTON_STEPS = 5
+_NEWTON_STEPS = 3
 _LEAST_GAMMA = 0.05  # Gamma reaches zero in a coordinate that the basis spans.
 
 
@@ -40,11 +40,12 @@ def approximate_nlpo(table: ForceTable, view: View, likelihood: Likelihood) -> L
     The quadrature is exact for g, which is linear, so only eta is evaluated.
     """
     distances = quadrature.distances(view)
-    points = quadrature.sigma_points(view, distances)
+    offsets = quadrature.offsets(view, distances)
+    points = quadrature.around(view.mean, offsets)
     forces, precisions = table(points, coordinate_curvature(view, likelihood.core).unsqueeze(1))
     gradient = likelihood.gradient + view.tau * forces.mean(1)
-    products = quadrature.slopes(view, distances, forces)
-    projection = likelihood.core + quadrature.symmetric_core(view.basis, products)
+    products = quadrature.differences(forces) @ offsets.mT
+    projection = likelihood.core + quadrature.core(products, distances)
     least = table(view.mean, view.mean.new_zeros(()))[1] * view.tau**2
     d, core = split_precision(view.basis, projection, precisions.mean(1) * view.tau**2, least)
     return Laplace(gradient, d, view.basis, core)

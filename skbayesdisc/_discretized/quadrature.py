@@ -21,9 +21,14 @@ def distances(view: View, rank: int | None = None) -> Tensor:
     return (rho * view.sigma).clamp(max=_FARTHEST)
 
 
-def sigma_points(view: View, distances: Tensor) -> Tensor:
-    """Give theta at z0, at each z0 + distance_j u_j, then at each z0 - distance_j u_j."""
-    return around(view.mean, (view.basis * view.tau.unsqueeze(1)).mul_(distances.unsqueeze(-1)))
+def offsets(view: View, distances: Tensor) -> Tensor:
+    """Give each distance_j u_j in the units of theta."""
+    return (view.basis * view.tau.unsqueeze(1)).mul_(distances.unsqueeze(-1))
+
+
+def sigma_points(view: View) -> Tensor:
+    """Give theta at z0, at each z0 + rho sigma_j u_j, then at each z0 - rho sigma_j u_j."""
+    return around(view.mean, offsets(view, distances(view)))
 
 
 def around(centre: Tensor, offsets: Tensor) -> Tensor:
@@ -36,13 +41,12 @@ def around(centre: Tensor, offsets: Tensor) -> Tensor:
     return points
 
 
-def slopes(view: View, distances: Tensor, gradients: Tensor) -> Tensor:
-    """Turn gradients in theta at `sigma_points` into the precision's products with each u_j."""
-    plus, minus = gradients[:, 1:].chunk(2, dim=1)
-    return (plus - minus).mul_(view.tau.unsqueeze(1)).div_(2 * distances.unsqueeze(-1))
+def differences(values: Tensor) -> Tensor:
+    """Subtract, among values in the order of `around`, each minus point's from its plus point's."""
+    k = values.shape[1] // 2
+    return values[:, 1 : k + 1] - values[:, k + 1 :]
 
 
-def symmetric_core(basis: Tensor, products: Tensor) -> Tensor:
-    """Project the precision's products with the basis onto it, and keep the symmetric part."""
-    core = products @ basis.mT
-    return (core + core.mT) / 2
+def core(products: Tensor, distances: Tensor) -> Tensor:
+    """Turn the products (g_i+ - g_i-)^T offset_j into the symmetric core U^T H U."""
+    return (products + products.mT) / (4 * distances.unsqueeze(-1) * distances.unsqueeze(-2))
