@@ -19,7 +19,7 @@ def discretized(**params):
 
 
 def lie(**params):
-    model = LieGroupBayesClassifier((8,), max_iter=40, tol=0, n_draws=8, random_state=0)
+    model = LieGroupBayesClassifier((8,), max_iter=100, tol=0, n_draws=8, random_state=0)
     return model.set_params(**params)
 
 

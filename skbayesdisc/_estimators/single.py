@@ -245,13 +245,18 @@ def train_together(members: list[NetworkClassifier], rows: TrainingRows) -> list
         inputs, labels, weights = (torch.tensor(array, device=device) for array in rows)
         data = Dataset.from_labels(inputs, labels, weights, len(first.classes_))
         states = [member._state for member in members]
-        results = first._train(data, states, torch.Generator(device).manual_seed(int(seed)))
+        try:
+            results = first._train(data, states, torch.Generator(device).manual_seed(int(seed)))
+        except torch.linalg.LinAlgError as error:  # What a factorisation makes of NaN.
+            raise _diverged(first) from error
     if not all(np.isfinite(attributes["_draws"]).all() for attributes in results):
-        rate = " Lower learning_rate." if hasattr(first, "learning_rate") else ""
-        raise ValueError(
-            f"Training diverged.{rate} Check the size of prior_scale and sample_weight, and scale "
-            "the columns if preprocessing=None."
-        )
+        raise _diverged(first)
     for member, attributes in zip(members, results, strict=True):
         vars(member).update(attributes)
     return members
+
+
+def _diverged(estimator: NetworkClassifier) -> ValueError:
+    rate = "learning_rate, " if hasattr(estimator, "learning_rate") else ""
+    columns = ", or the scale of the columns" if estimator.preprocessing is None else ""
+    return ValueError(f"Training diverged. Lower {rate}prior_scale or sample_weight{columns}.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Number
@@ -110,7 +111,8 @@ class _PolarsTable(Table):
     def numbers(self) -> np.ndarray:
         if not self.numeric.any():
             return np.empty((len(self), 0))
-        return self.data[:, np.flatnonzero(self.numeric)].cast(float).to_numpy()
+        frame = self.data if self.numeric.all() else self.data[:, np.flatnonzero(self.numeric)]
+        return np.asarray(frame.to_numpy(), np.float64)
 
     def has_category_dtype(self, column: int) -> bool:
         return self.data.to_series(column).dtype.base_type().__name__ in ("Categorical", "Enum")
@@ -124,7 +126,7 @@ def check_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Table:
     table: Table
     if hasattr(X, "iloc") and X.ndim == 2:
         table = _PandasTable(X, np.array([dtype.kind in "biuf" for dtype in X.dtypes]))
-    elif hasattr(X, "to_series") and hasattr(X, "dtypes"):
+    elif hasattr(X, "get_columns"):
         table = _PolarsTable(X, np.array([t.to_python() in (bool, int, float) for t in X.dtypes]))
     else:
         array = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
@@ -146,7 +148,9 @@ def is_missing(cell: Any) -> bool:
 
 
 def _parse(text: str) -> Value:
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())
+    if text.lower() in ("false", "true"):
+        return float(text.lower() == "true")
     if "_" in text:  # Python would read "1_2" as 12.
         return text
     try:

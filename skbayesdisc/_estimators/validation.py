@@ -24,6 +24,8 @@ def check_labels(y: Any, n_rows: int) -> np.ndarray:
             raise ValueError("Input y contains NaN or another missing label; drop those rows.")
         if len({isinstance(label, str) for label in distinct}) > 1:
             raise ValueError("y mixes text with other labels; convert them all to one type.")
+        if labels.dtype == object and not isinstance(labels[0], str):
+            labels = np.array(labels.tolist())  # scikit-learn takes objects only if they are text.
         assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     return labels

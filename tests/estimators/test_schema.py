@@ -34,11 +34,18 @@ def test_the_matrix():
     [
         np.ma.masked_equal([[1], [9]], 9),
         pl.DataFrame({"x": [Decimal(1), None]}),
+        pl.DataFrame({"x": [True, None]}),
         pd.DataFrame({"x": pd.arrays.SparseArray([1, np.nan])}),
     ],
 )
 def test_unusual_containers_keep_their_gaps(X):
     assert_array_equal(infer(X).read(table(X)), [[1], [np.nan]])
+
+
+def test_spellings_of_one_value():
+    schema = infer([["K\u00f6ln", True], ["Ko\u0308ln", " FALSE"]])
+    assert schema.levels == {0: ["K\u00f6ln"]}
+    assert_array_equal(schema.read(table([["Ko\u0308ln", "true"]])), [[0, 1]])
 
 
 def test_a_level_must_recur():

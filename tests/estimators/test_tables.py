@@ -38,9 +38,10 @@ def test_containers_and_dtypes_do_not_matter(make):
     nullable = pd.DataFrame(columns).astype(dict(zip(columns, dtypes, strict=True)))
     polars = pl.DataFrame(columns, schema_overrides={"shape": pl.Categorical})
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    cells = plain.to_numpy(na_value=np.nan)
     model = make().fit(plain, y)
     expected = model.predict_proba(plain)
-    for table in nullable, polars, rows, plain.to_numpy(), plain.to_numpy().astype(str):
+    for table in nullable, polars, rows, cells, cells.astype(str):
         assert_array_equal(fit_proba(make(), table, y), expected)
     assert_array_equal(model.predict_proba(polars), expected)
 
