@@ -1,0 +1,24 @@
+"""The code in the README and the guide runs."""
+
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+from sklearn.metrics import log_loss
+
+ROOT = Path(__file__).parents[1]
+PAGES = [page for page in sorted(ROOT.glob("doc/*.rst")) if b">>> " in page.read_bytes()]
+
+
+def test_readme():
+    readme, names = (ROOT / "README.md").read_text(encoding="utf-8"), {}
+    for block in re.findall(r"```python\n(.*?)```", readme, re.DOTALL):
+        exec(block, names)
+    assert log_loss(names["y"][1::2], names["proba"]) < 0.2
+    assert names["epistemic"].shape == (89,)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page):
+    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
