@@ -12,11 +12,11 @@ extensions = [
     "numpydoc",
     "sphinx_gallery.gen_gallery",
 ]
-exclude_patterns = ["_build", "examples"]
+templates_path = ["_templates"]
+exclude_patterns = ["_build", "_templates", "examples"]
 default_role = "py:obj"
 html_theme = "furo"
 
-autodoc_default_options = {"members": True, "inherited-members": "tuple"}
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 sphinx_gallery_conf = {

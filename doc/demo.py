@@ -1,11 +1,8 @@
 """Fit the ensemble on scikit-learn's breast cancer table, beside MLPClassifier."""
 
-import time
-
 import numpy as np
 from sklearn.datasets import load_breast_cancer
-from sklearn.metrics import log_loss
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import StratifiedKFold, cross_validate
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -13,27 +10,34 @@ from sklearn.preprocessing import StandardScaler
 from skbayesdisc import PosteriorEnsembleClassifier
 
 data = load_breast_cancer()
-X_train, X_test, y_train, y_test = train_test_split(
-    data.data, data.target_names[data.target], stratify=data.target, test_size=0.5, random_state=0
-)
-ensemble = PosteriorEnsembleClassifier(random_state=0)
-mlp = make_pipeline(StandardScaler(), MLPClassifier(max_iter=1000, random_state=0))
+X, y = data.data, data.target_names[data.target]
+folds = list(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))
+models = {
+    "MLPClassifier, scaled": make_pipeline(
+        StandardScaler(), MLPClassifier(max_iter=1000, random_state=0)
+    ),
+    "PosteriorEnsembleClassifier": PosteriorEnsembleClassifier(random_state=0),
+}
 
-print(f"Breast cancer: {len(X_train)} rows to train on, {len(X_test)} to test on\n")
+print(f"Breast cancer, {len(X)} rows: means over {len(folds)} folds\n")
 print(f"{'':30}{'log loss':>10}{'accuracy':>10}{'seconds':>10}")
-for name, model in {"PosteriorEnsembleClassifier": ensemble, "MLPClassifier, scaled": mlp}.items():
-    start = time.perf_counter()
-    model.fit(X_train, y_train)
-    seconds = time.perf_counter() - start
-    loss = log_loss(y_test, model.predict_proba(X_test))
-    print(f"{name:30}{loss:10.3f}{model.score(X_test, y_test):10.3f}{seconds:10.1f}")
-
-malignant = ensemble.predict_proba(X_test)[:, list(ensemble.classes_).index("malignant")]
-uncertainty = ensemble.predict_uncertainty(X_test)
-print("\nThe ensemble's least certain test rows (uncertainty in nats)\n")
-print(f"{'row':>4}{'truth':>11}{'P(malignant)':>14}{'aleatoric':>11}{'epistemic':>11}")
-for row in np.argsort(-uncertainty.total)[:5]:
+fitted = {}
+for name, model in models.items():
+    scores = cross_validate(
+        model, X, y, cv=folds, scoring=["neg_log_loss", "accuracy"], return_estimator=True
+    )
+    fitted[name] = scores["estimator"]
     print(
-        f"{row:4}{y_test[row]:>11}{malignant[row]:14.2f}"
-        f"{uncertainty.aleatoric[row]:11.2f}{uncertainty.epistemic[row]:11.2f}"
+        f"{name:30}{-scores['test_neg_log_loss'].mean():10.3f}"
+        f"{scores['test_accuracy'].mean():10.3f}{scores['fit_time'].mean():10.1f}"
+    )
+
+ensemble, (_, rows) = fitted["PosteriorEnsembleClassifier"][0], folds[0]
+malignant = ensemble.predict_proba(X[rows])[:, list(ensemble.classes_).index("malignant")]
+total, aleatoric, epistemic = ensemble.predict_uncertainty(X[rows])
+print("\nThe ensemble's least certain rows in the first test fold (uncertainty in nats)\n")
+print(f"{'row':>4}{'truth':>11}{'P(malignant)':>14}{'aleatoric':>11}{'epistemic':>11}")
+for i in np.argsort(-total)[:5]:
+    print(
+        f"{rows[i]:4}{y[rows[i]]:>11}{malignant[i]:14.2f}{aleatoric[i]:11.2f}{epistemic[i]:11.2f}"
     )

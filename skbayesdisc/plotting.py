@@ -158,7 +158,8 @@ class UncertaintyDisplay:
             self.surfaces_.append(axes.contourf(self.xx0, self.xx1, values, 12, cmap="Purples"))
             self.figure_.colorbar(self.surfaces_[-1], ax=axes, label="nats")
             if self.points is not None:
-                axes.scatter(*self.points.T, c=colours, s=18, edgecolors="white", linewidths=0.5)
+                x0, x1 = self.points.T
+                axes.scatter(x0, x1, c=colours, s=18, edgecolors="white", linewidths=0.5)
             axes.set(title=title, xlabel=self.feature_names[0], ylabel=self.feature_names[1])
         return self
 
@@ -303,7 +304,7 @@ class RiskCoverageDisplay:
         self.figure_ = self.ax_.figure
         area = None if self.auc is None else f"area {self.auc:.3g}"
         kwargs.setdefault("label", ", ".join(filter(None, [self.name, area])))
-        (self.line_,) = self.ax_.plot(self.coverage, self.risk, **kwargs)
+        self.line_ = self.ax_.plot(self.coverage, self.risk, **kwargs)[0]
         self.ax_.set(xlabel="Share of rows kept", ylabel="Error rate among them", xlim=(0, 1))
         if kwargs["label"]:
             self.ax_.legend(loc="upper left")
@@ -386,7 +387,7 @@ class CodebookDisplay:
         self.ax_ = _new_axes() if ax is None else ax
         self.figure_ = self.ax_.figure
         self.bars_ = self.ax_.vlines(self.values, 0, self.usage, linewidth=4, label="Used")
-        (self.markers_,) = self.ax_.plot(self.values, self.prior, "C1o", ms=4, label="Prior")
+        self.markers_ = self.ax_.plot(self.values, self.prior, "C1o", ms=4, label="Prior")[0]
         self.ax_.set(xlabel="Value, in prior scales", ylabel="Share of parameters", ylim=(0, None))
         self.ax_.legend()
         return self

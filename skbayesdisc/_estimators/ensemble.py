@@ -54,7 +54,7 @@ class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
         The labels.
     n_features_in_ : int
         The number of columns seen in fit.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The columns' names, if all were strings.
 
     Examples

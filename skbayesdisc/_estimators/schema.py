@@ -63,8 +63,8 @@ class Schema:
         if any(len(seen) > _FEW for seen in totals.values()):
             _, first = sort_rows(np.column_stack([numbers, *(c for _, c in columns.values())]))
             has_numbers = len(levels) < len(declared)
-            for column, seen in totals.items():
-                if _are_identifiers(list(seen.values()), int(first.sum()), has_numbers):
+            for column, by_level in totals.items():
+                if _are_identifiers(list(by_level.values()), int(first.sum()), has_numbers):
                     levels[column] = []
         return cls(len(declared), levels)
 

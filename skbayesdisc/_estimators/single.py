@@ -252,7 +252,7 @@ def train_together(members: list[NetworkClassifier], rows: TrainingRows) -> list
     if not all(np.isfinite(attributes["_draws"]).all() for attributes in results):
         raise _diverged(first)
     for member, attributes in zip(members, results, strict=True):
-        vars(member).update(attributes)
+        member.__dict__.update(attributes)
     return members
 
 

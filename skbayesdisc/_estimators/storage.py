@@ -128,7 +128,7 @@ def _record(estimator: Any, pack: Callable[[Any], Any]) -> dict[str, Any]:
         raise TypeError(f"save takes a {' or '.join(_CLASSES)}; got a {name}. Use joblib.dump.")
     parameters = estimator.get_params(deep=False)
     template = parameters.pop("estimator", None)
-    record = {"class": name, "parameters": _map(pack, parameters)}
+    record: dict[str, Any] = {"class": name, "parameters": _map(pack, parameters)}
     if template is not None:
         record["template"] = _record(template, pack)
     if hasattr(estimator, "estimators_"):
@@ -164,7 +164,7 @@ def _restore(record: dict[str, Any], unpack: Callable[[Any], Any]) -> Any:
 def _restore_fit(
     estimator: NetworkClassifier, fit: dict[str, Any], unpack: Callable[[Any], Any]
 ) -> None:
-    vars(estimator).update(_map(unpack, _public(fit["attributes"])))
+    estimator.__dict__.update(_map(unpack, _public(fit["attributes"])))
     estimator._schema = Schema(estimator.n_features_in_, dict(fit["levels"]))
     estimator._encoder = fit["encoder"] and Encoder(**_map(unpack, fit["encoder"]))
     estimator._network = Network(tuple(fit["network"]["sizes"]), fit["network"]["activation"])

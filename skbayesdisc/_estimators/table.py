@@ -133,7 +133,7 @@ def check_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Table:
         if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
             array = np.array(X, object)  # NumPy has turned a mixed list's numbers into text.
         if np.ma.is_masked(X):
-            array = np.where(X.mask, None, array)  # type: ignore[call-overload]
+            array = np.where(X.mask, None, array)
         table = Table(array, np.full(array.shape[1], array.dtype.kind in "biuf"))
     if 0 in table.data.shape:
         raise ValueError(f"X has shape {table.data.shape}; it needs a row and a column at least.")
