@@ -19,7 +19,7 @@ from skbayesdisc._discretized.codebook import Codebook
 
 _REACH = 0.97  # No tilt has its mean at the largest value, so means stop at this share of it.
 _LARGEST_CURVATURE = 1000.0
-_GRID = (41, 257)  # Curvatures and means.
+_N_CURVATURES, _N_MEANS = 49, 192  # The grid; the means are those on one side of zero.
 _FLOATS_PER_CHUNK = 2**18
 
 
@@ -30,7 +30,7 @@ def posterior_rb(codebook: Codebook, theta: Tensor, gradient: Tensor, curvature:
     """
     theta, gradient, curvature = torch.broadcast_tensors(theta, gradient, curvature)
     features = torch.stack([codebook.values, -(codebook.values**2) / 2], dim=1)
-    natural = torch.stack([curvature * theta - gradient, curvature]).flatten(1)
+    natural = torch.stack([curvature * theta - gradient, curvature]).view(2, -1)
     logits = torch.addmm(-codebook.lengths.unsqueeze(1), features, natural)
     return logits.softmax(0).view(-1, *theta.shape)
 
@@ -54,7 +54,7 @@ def solve_force(
     The mean rises with the tilt, so bisection always converges. It runs on asinh(eta), because
     eta spans orders of magnitude.
     """
-    position, width = torch.zeros_like(theta), 8.0
+    position, width = torch.zeros_like(theta + curvature), 8.0
     for _ in range(n_steps):
         mean = conditional_mean(codebook, theta, -position.sinh(), curvature)
         position += width * (theta - mean).sign()
@@ -70,23 +70,24 @@ class ForceTable(NamedTuple):
 
     codebook: Codebook
     limit: Tensor  # The largest mean.
-    grid: Tensor  # (1, 2, curvatures, means): eta and lambda.
-    potentials: Tensor  # (1, 1, 1, means)
+    forces: Tensor  # (2, curvatures, means): eta and lambda.
+    tilts: Tensor  # (2, 1, means): see `tilted_prior`.
 
     @classmethod
     def build(cls, codebook: Codebook) -> ForceTable:
         """Tabulate a codebook, which should be in float64."""
         limit = _REACH * codebook.values[-1]
         like = {"dtype": limit.dtype, "device": limit.device}
-        means = limit * torch.linspace(-1, 1, _GRID[1], **like)
-        curvatures = torch.linspace(0, math.log1p(_LARGEST_CURVATURE), _GRID[0], **like).expm1()
-        rows = [solve_force(codebook, means, curvature, n_steps=24) for curvature in curvatures]
-        force, precision = map(torch.stack, zip(*rows, strict=True))
-        tilted = force[0] * codebook.values.unsqueeze(1) - codebook.lengths.unsqueeze(1)
-        potentials = force[0] * means - tilted.logsumexp(0)
-        return cls(
-            codebook, limit, torch.stack([force, precision])[None], potentials[None, None, None]
-        )
+        means = limit * torch.linspace(-1, 1, 2 * _N_MEANS + 1, **like)
+        heights = torch.linspace(0, math.log1p(_LARGEST_CURVATURE), _N_CURVATURES, **like)
+        curvatures = heights.expm1().unsqueeze(1)
+        half = torch.stack(solve_force(codebook, means[_N_MEANS:], curvatures, n_steps=24))
+        parity = half.new_tensor([-1, 1]).view(2, 1, 1)  # eta is odd in theta, and lambda even.
+        forces = torch.cat([parity * half[..., 1:].flip(-1), half], dim=-1)
+        logits = forces[0, 0] * codebook.values.unsqueeze(1) - codebook.lengths.unsqueeze(1)
+        information = forces[0, 0] * means - logits.logsumexp(0)
+        variance = codebook.values**2 @ logits.softmax(0) - means**2
+        return cls(codebook, limit, forces, torch.stack([information, variance]).unsqueeze(1))
 
     @classmethod
     def bisected(cls, n_bisections: int, like: Tensor) -> ForceTable:
@@ -97,15 +98,16 @@ class ForceTable(NamedTuple):
     def __call__(self, theta: Tensor, curvature: Tensor) -> tuple[Tensor, Tensor]:
         """Interpolate eta and lambda; beyond the grid they keep the values at its edge."""
         height = curvature.log1p() * (2 / math.log1p(_LARGEST_CURVATURE)) - 1
-        force, precision = _interpolate(self.grid, theta / self.limit, height)
+        force, precision = _interpolate(self.forces, theta / self.limit, height)
         return force, precision
 
-    def potential(self, theta: Tensor) -> Tensor:
-        """Give the least information, in nats, that moves the prior's mean to theta.
+    def tilted_prior(self, theta: Tensor) -> tuple[Tensor, Tensor]:
+        """Tilt the prior to have mean theta; give the information added, in nats, and the variance.
 
-        This is the continuous counterpart of a code length. Its derivative is eta at h = 0.
+        The information is the continuous counterpart of a code length. Its slope is eta at h = 0.
         """
-        return _interpolate(self.potentials, theta / self.limit, theta.new_zeros(()))[0]
+        information, variance = _interpolate(self.tilts, theta / self.limit, theta.new_zeros(()))
+        return information, variance
 
 
 @cache
@@ -118,5 +120,5 @@ def _interpolate(grid: Tensor, across: Tensor, down: Tensor) -> Tensor:
     """Read each channel of a grid bilinearly, at coordinates from -1 to 1."""
     where = torch.complex(across, down)  # Interleaves the pair faster than a stack does.
     pairs = torch.view_as_real(where).view(1, 1, -1, 2)
-    values = functional.grid_sample(grid, pairs, padding_mode="border", align_corners=True)
+    values = functional.grid_sample(grid[None], pairs, padding_mode="border", align_corners=True)
     return values.view(-1, *where.shape)

@@ -13,6 +13,7 @@ _SHRINKAGE = 0.35  # A mode fits noise that a posterior averages out, so it gets
 _NEWTON_STEPS = 8
 _LONGEST_STEP = 0.5
 _GAMMA = 1.0
+_LAYER = 1.0
 
 
 def update(
@@ -22,7 +23,8 @@ def update(
     gamma = _GAMMA * curvature.determination(curvature.sketch(loss, z, _PROBES, generator))
     energy = z.square()
     gamma = share_among_layers(loss.network, energy, gamma)
-    return maximize(scales, log_scales, energy, gamma, (_SHRINKAGE * scales.spread) ** -2)
+    spread = torch.where(_spans_a_layer(loss.network, scales), _LAYER, _SHRINKAGE) * scales.spread
+    return maximize(scales, log_scales, energy, gamma, spread**-2)
 
 
 def maximize(
@@ -65,3 +67,11 @@ def share_among_layers(network: Network, energy: Tensor, gamma: Tensor) -> Tenso
     for (weight, _), factor in zip(network.layers(shared), factors, strict=True):
         weight.mul_(factor[..., None, None])
     return shared
+
+
+def _spans_a_layer(network: Network, scales: Scales) -> Tensor:
+    """Tell which log scales govern most of some layer's weights."""
+    members = scales.base.new_zeros(len(network.shapes), network.n_parameters)
+    for i, (weight, _) in enumerate(network.layers(members)):
+        weight[i] = 1 / weight[i].numel()
+    return scales.collect(members).amax(0) > 0.9

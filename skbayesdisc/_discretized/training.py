@@ -13,7 +13,7 @@ from skbayesdisc._discretized.conditionals import ForceTable
 from skbayesdisc._discretized.loss import Loss
 from skbayesdisc._discretized.posterior import Approximation, reparameterize
 from skbayesdisc._discretized.scales import Scales
-from skbayesdisc._discretized.view import View
+from skbayesdisc._discretized.view import View, diagonalize
 from skbayesdisc._network import Network
 
 _FRACTIONS = (1, 1 / 3, 1 / 9, 0)  # Of a move, to try in turn.
@@ -28,11 +28,6 @@ class State(NamedTuple):
     log_scales: Tensor  # (members, n_scales)
     objective: Tensor  # (members,): at the view's mean.
     epoch: Tensor  # (members,): the number of epochs so far.
-
-    @property
-    def log_evidence(self) -> Tensor:
-        """Laplace's estimate, in which the directions outside the subspace cost nothing."""
-        return -self.objective - self.view.delta.log1p().sum(-1) / 2
 
 
 class Training(NamedTuple):
@@ -57,7 +52,7 @@ class Training(NamedTuple):
         for rows in keys.uniform_(generator=self.generator).argsort().split(self.batch_size, dim=1):
             share = rows.shape[1] / self.data.n_rows
             view = likelihood.explore(loss.take(rows), share, self.table, view, alpha)
-        explored, _ = self._backtrack(loss, state.view.mean, view)
+        explored, _ = self._backtrack(loss, state.view.mean, view, slack=self.rank)
 
         history = _remember(state.history, state.view.mean)
         view = likelihood.track(explored, history)
@@ -65,7 +60,7 @@ class Training(NamedTuple):
         posterior = self.approximation(self.table, view, local)
         view, core, gradient = reparameterize(view, local.core, posterior)
         view = view.move(view.newton_step(gradient, self.rank) / 2, self.table.limit)
-        view, objective = self._backtrack(loss, explored.mean, view)
+        view, objective = self._backtrack(loss, explored.mean, view, slack=1)
 
         history = _remember(history, explored.mean)
         return State(view, core, history, state.log_scales, objective, state.epoch + 1)
@@ -75,17 +70,27 @@ class Training(NamedTuple):
         return Loss(self.network, self.data, self.scales.expand(log_scales))
 
     def objective(self, loss: Loss, means: Tensor) -> Tensor:
-        """Give the loss at means (members, n, P), plus the information that moves the prior there."""
-        return loss(means) + self.table.potential(means).sum(-1)
+        """Add to the loss at means (members, n, P) the information that moves the prior there."""
+        return loss(means) + self.table.tilted_prior(means)[0].sum(-1)
 
-    def _backtrack(self, loss: Loss, origin: Tensor, view: View) -> tuple[View, Tensor]:
-        """Shorten the move from ``origin`` if it raises the objective by more than chance would.
+    def log_evidence(self, state: State) -> Tensor:
+        """Apply Laplace's method; the directions outside the subspace count as free of cost."""
+        values, rotation = diagonalize(state.core)
+        prior_sd = self.table.tilted_prior(state.view.mean)[1].sqrt() / state.view.tau
+        root = (values.sqrt().unsqueeze(-1) * rotation) @ state.view.basis * prior_sd.unsqueeze(1)
+        return -state.objective - diagonalize(root @ root.mT)[0].log1p().sum(-1) / 2
 
-        A draw from the view raises it by about half a nat a dimension; twice that is allowed.
+    def _backtrack(
+        self, loss: Loss, origin: Tensor, view: View, slack: float
+    ) -> tuple[View, Tensor]:
+        """Shorten the move from ``origin`` until the objective rises by at most ``slack`` nats.
+
+        Exploration must be free to leave a basin, so it may climb twice as high as a draw from the
+        view would. The half step should descend, but for the smoothing by the sigma points.
         """
         means = torch.stack([origin.lerp(view.mean, fraction) for fraction in _FRACTIONS], dim=1)
         objectives = self.objective(loss, means)
-        allowed = objectives <= objectives[:, -1:] + self.rank
+        allowed = objectives <= objectives[:, -1:] + slack
         first = allowed.byte().argmax(1, keepdim=True)
         mean = means.take_along_dim(first.unsqueeze(-1), dim=1).squeeze(1)
         return view._replace(mean=mean), objectives.gather(1, first).squeeze(1)

@@ -51,7 +51,7 @@ class View(NamedTuple):
         return self._replace(basis=torch.cat([self.basis, directions], dim=1), delta=delta)
 
     def newton_step(self, gradient: Tensor, rank: int) -> Tensor:
-        """Solve for a step in z, with blinders: outside the basis, delta is its ``rank``-th value."""
+        """Solve for a step in z. Blinders give all other directions the ``rank``-th delta."""
         outside = 1 / (1 + self.delta[:, rank - 1 : rank])
         inside = project(self.basis, gradient) * (1 / (1 + self.delta) - outside)
         return -(combine(self.basis, inside) + outside * gradient)

@@ -10,12 +10,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import torch
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Bunch
 from torch import Tensor
 from tqdm.auto import tqdm
 
 from skbayesdisc._dataset import Dataset
 from skbayesdisc._discretized import appendix, posterior, quadrature, sampler, start, training
+from skbayesdisc._discretized.codebook import Codebook
 from skbayesdisc._discretized.conditionals import ForceTable
 from skbayesdisc._discretized.rounding import round_to_code
 from skbayesdisc._discretized.scales import Scales
@@ -115,16 +115,16 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
         The labels.
     coef_draws_, intercept_draws_ : list of ndarray
         Each layer's weights (n_networks, fan_in, fan_out) and biases (n_networks, fan_out).
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the prior variance of the first layer's values. They sum to 1, and
         say something only with ``prior_scale="evidence"``.
     diagnostics_ : dict of ndarray
         With ``integration="sample"``: each chain's ``"acceptance"`` and ``"step_size"``, and
         ``"r_hat"``, which is near 1 when the chains agree on the predictions. Otherwise empty.
-    codebook_ : Bunch
-        The code's ascending ``values``, their ``lengths`` in nats and intrinsic ``variances``.
+    codebook_ : dict of ndarray
+        The ascending ``"values"``, their ``"lengths"`` in nats and intrinsic ``"variances"``.
     code_ : ndarray of shape (n_parameters,)
-        A discrete network near the Gaussian's mean, as indices into ``codebook_.values``: layer by
+        A discrete network near the Gaussian's mean, as indices into the code's values: layer by
         layer, the weights into each unit in turn and then the biases.
     description_length_ : float
         The sum of the lengths of ``code_``, in bits. The scales are not counted.
@@ -137,7 +137,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
         The number of epochs in the last call of `fit`.
     n_features_in_ : int
         The number of columns seen in fit.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The columns' names, if all were strings.
 
     References
@@ -153,7 +153,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
     >>> model = DiscretizedPosteriorMLPClassifier(random_state=0).fit(X, y)
     >>> model.predict(X[[0, 60, 120]])
     array([0, 1, 2])
-    >>> model.codebook_.values.shape
+    >>> model.codebook_["values"].shape
     (31,)
     """
 
@@ -224,21 +224,22 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
         per_row = (objectives / data.weights.sum()).tolist()
         earlier = self.loss_curve_ if states[0] else []
 
-        loss, codebook = run.loss(state.log_scales), run.table.codebook
+        loss = run.loss(state.log_scales)
         stiffness = posterior.coordinate_curvature(state.view, state.core)
-        code = round_to_code(loss, codebook, state.view.mean, stiffness, generator)
+        code = round_to_code(loss, run.table.codebook, state.view.mean, stiffness, generator)
         draws, log_scales, diagnostics = self._integrate(run, state, code)
+
+        codebook, code = _codebook(int(self.n_bisections)), code.cpu()
         importances = run.scales.importances(log_scales)
-        bits = codebook.lengths[code].double().sum(-1) / math.log(2)
-        log_evidence, saved = state.log_evidence, _flatten(state)
+        log_evidence = run.log_evidence(state).tolist()
         return [
             {
                 "_draws": _array(draws[i]),
-                "_state": {name: _array(tensor[i]) for name, tensor in saved.items()},
-                "codebook_": Bunch(**{k: _array(v) for k, v in codebook._asdict().items()}),
+                "_state": {name: _array(tensor[i]) for name, tensor in _flatten(state).items()},
+                "codebook_": {name: _array(tensor) for name, tensor in codebook.items()},
                 "code_": _array(code[i]).astype(np.int16),
-                "description_length_": float(bits[i]),
-                "log_evidence_": float(log_evidence[i]),
+                "description_length_": float(codebook["lengths"][code[i]].sum()) / math.log(2),
+                "log_evidence_": log_evidence[i],
                 "feature_importances_": self._by_column(_array(importances[i])),
                 "diagnostics_": {name: _array(tensor[i]) for name, tensor in diagnostics.items()},
                 "loss_curve_": earlier + per_row[i],
@@ -357,6 +358,11 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
 
 def _array(tensor: Tensor) -> np.ndarray:
     return np.array(tensor.cpu().numpy(), order="C")
+
+
+def _codebook(n_bisections: int) -> dict[str, Tensor]:
+    like = torch.empty(0, dtype=torch.float64, device="cpu")
+    return Codebook.bisected(n_bisections, like)._asdict()
 
 
 def _gain(curve: Tensor, n_last: int) -> float:
