@@ -9,21 +9,23 @@ from skbayesdisc._discretized.scales import Scales
 from skbayesdisc._network import Network
 
 _PROBES = 96
-_SHRINKAGE = 0.35  # A mode fits noise that a posterior averages out, so it gets less freedom.
-_NEWTON_STEPS = 8
-_LONGEST_STEP = 0.5
-_GAMMA = 1.0
-_LAYER = 1.0
+_SHRINKAGE = 0.3
+_SIGNAL, _OCCAM = (0.4, 0.7), (0.5, 2.0)
+_NEWTON_STEPS, _LONGEST_STEP = 8, 0.5
 
 
 def update(
     loss: Loss, scales: Scales, z: Tensor, log_scales: Tensor, generator: torch.Generator
 ) -> Tensor:
-    """Give new log scales, from a mode ``z`` of the posterior under a standard normal prior."""
-    gamma = _GAMMA * curvature.determination(curvature.sketch(loss, z, _PROBES, generator))
+    """Give new log scales, from a mode ``z`` of the posterior under a standard normal prior.
+
+    A mode fits noise that the posterior would average out, and the many scales of single columns
+    would follow it. So their prior is narrowed.
+    """
     energy = z.square()
-    gamma = share_among_layers(loss.network, energy, gamma)
-    spread = torch.where(_spans_a_layer(loss.network, scales), _LAYER, _SHRINKAGE) * scales.spread
+    gamma = curvature.determination(curvature.sketch(loss, z, _PROBES, generator))
+    gamma = occam_factor(loss, z, gamma) * share_among_layers(loss.network, energy, gamma)
+    spread = torch.where(_spans_a_layer(loss.network, scales), 1, _SHRINKAGE) * scales.spread
     return maximize(scales, log_scales, energy, gamma, spread**-2)
 
 
@@ -67,6 +69,22 @@ def share_among_layers(network: Network, energy: Tensor, gamma: Tensor) -> Tenso
     for (weight, _), factor in zip(network.layers(shared), factors, strict=True):
         weight.mul_(factor[..., None, None])
     return shared
+
+
+def occam_factor(loss: Loss, z: Tensor, gamma: Tensor) -> Tensor:
+    """Give a factor (members, 1) on gamma, for two opposite errors of Laplace's method.
+
+    With weak signal it charges too little: either layer's scale stretches the whole function, so
+    each owes all of gamma, not its share. With nearly separable classes it charges too much: the
+    posterior is skewed, and its mass lies well beyond the mode. Akaike's estimate of the held-out
+    loss, as a fraction of the loss of guessing, tells the two cases apart.
+    """
+    counts = loss.data.targets.sum(-1)
+    guessing = -torch.xlogy(counts, counts / counts.sum()).sum()
+    held_out = loss(z.unsqueeze(1)) + gamma.sum(-1, keepdim=True)
+    (strong, weak), (least, most) = _SIGNAL, _OCCAM
+    weakness = (held_out / (guessing + 1e-6) - strong) / (weak - strong)
+    return least + (most - least) * weakness.clamp(0, 1)
 
 
 def _spans_a_layer(network: Network, scales: Scales) -> Tensor:
