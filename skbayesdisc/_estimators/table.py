@@ -6,6 +6,7 @@ import datetime
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from numbers import Number
 from typing import Any
 
@@ -58,6 +59,10 @@ class Table:
         for cell in distinct:
             distinct[cell] = positions.setdefault(self._value(cell, column), len(positions))
         return list(positions), np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
+
+    def match_columns(self, estimator: Any, *, reset: bool) -> None:
+        """Record the columns' number and names on the estimator if ``reset``, or compare them."""
+        validate_data(estimator, self.data, reset=reset, skip_check_array=True)
 
     def describe(self, column: int) -> str:
         """Name a column, to begin a message."""
@@ -117,6 +122,21 @@ class _PolarsTable(Table):
     def has_category_dtype(self, column: int) -> bool:
         return self.data.to_series(column).dtype.base_type().__name__ in ("Categorical", "Enum")
 
+    def match_columns(self, estimator: Any, *, reset: bool) -> None:
+        # scikit-learn 1.6 does not see the names of a Polars 2 frame.
+        if reset:
+            estimator.n_features_in_ = len(self.names)
+            estimator.feature_names_in_ = np.array(self.names, object)
+        elif not hasattr(estimator, "feature_names_in_"):
+            super().match_columns(estimator, reset=False)
+        else:
+            for given, fitted in zip_longest(self.names, estimator.feature_names_in_):
+                if given != fitted:
+                    raise ValueError(
+                        "The feature names should match those that were passed during fit, in "
+                        f"order; got {given!r} in place of {fitted!r}."
+                    )
+
     def _cells(self, column: int) -> list[Any]:
         return self.data.to_series(column).to_list()
 
@@ -137,7 +157,7 @@ def check_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Table:
         table = Table(array, np.full(array.shape[1], array.dtype.kind in "biuf"))
     if 0 in table.data.shape:
         raise ValueError(f"X has shape {table.data.shape}; it needs a row and a column at least.")
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    table.match_columns(estimator, reset=reset)
     return table
 
 

@@ -46,6 +46,16 @@ def test_containers_and_dtypes_do_not_matter(make):
     assert_array_equal(model.predict_proba(polars), expected)
 
 
+@pytest.mark.parametrize("columns", [["colour", "size"], ["size"]])
+def test_a_polars_frame_must_have_the_fitted_columns(make, columns):
+    X, y = frame()
+    X = pl.DataFrame(X.to_dict("list"))
+    model = make().fit(X, y)
+    assert_array_equal(model.feature_names_in_, ["size", "colour"])
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.predict(X[columns])
+
+
 @pytest.mark.parametrize("empty", [np.nan, None])
 def test_a_column_empty_at_fit_is_ignored(make, empty):
     X, y = frame()
