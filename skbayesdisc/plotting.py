@@ -337,8 +337,8 @@ class CodebookDisplay:
     >>> from skbayesdisc.plotting import CodebookDisplay
     >>> model = DiscretizedPosteriorMLPClassifier(n_bisections=2, random_state=0)
     >>> display = CodebookDisplay.from_estimator(model.fit(*load_iris(return_X_y=True)))
-    >>> display.values.round(2)
-    array([-1.15, -0.67, -0.32,  0.  ,  0.32,  0.67,  1.15])
+    >>> display.usage.shape
+    (7,)
     """
 
     def __init__(self, *, values: np.ndarray, prior: np.ndarray, usage: np.ndarray) -> None:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -23,10 +23,7 @@ def problems(draw):
 
     dtypes = st.sampled_from([bool, np.uint8, np.int64, np.float16, np.float32, np.float64])
     columns = st.lists(arrays(dtypes, n_rows) | column(CELLS), min_size=1, max_size=4)
-    X = draw(
-        arrays(dtypes, (n_rows, draw(st.integers(1, 20))))
-        | columns.map(lambda columns: pd.DataFrame(dict(enumerate(columns))))
-    )
+    X = draw(arrays(dtypes, (n_rows, draw(st.integers(1, 20)))) | columns)
     classes = draw(st.sampled_from([(False, True), (-1, 7, 100), ("a", "b", "c", "d")]))
     weights = st.none() | column(st.sampled_from([1, 0, 1e-3, 0.5, 1000]))
     return X, draw(column(st.sampled_from(classes))), draw(weights)
@@ -34,10 +31,20 @@ def problems(draw):
 
 @each_estimator
 # No shrinking: at a fit a step, it takes minutes, and the cases are small already.
-@settings(max_examples=60, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+@settings(
+    max_examples=60,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
+)
 @given(problem=problems())
+@example(problem=([[0.0, 1e-234, 1e300]], [0, 1, 1], [1, 1, 0]))
+@example(problem=([[-1.7e308, 1.7e308, 1.7e308, 0.0]], [0, 1, 1, 0], None))
 def test_probabilities_or_a_named_cause(make, problem):
     X, y, weights = problem
+    if isinstance(X, list):
+        X = pd.DataFrame(dict(enumerate(X)))
     try:
         proba = make().fit(X, y, weights).predict_proba(X)
     except ValueError as error:
