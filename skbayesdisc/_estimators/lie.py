@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -15,33 +15,15 @@ from tqdm.auto import tqdm
 from skbayesdisc._dataset import Dataset
 from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators.single import NetworkClassifier, State
-from skbayesdisc._lie import GROUPS, Affine, Group, Natural
+from skbayesdisc._lie import GROUPS, automatic
 from skbayesdisc._lie.distributions import POSITIVE, SYMMETRIC, base_distribution
-from skbayesdisc._lie.group import Family, Prior
+from skbayesdisc._lie.group import Family, Group, Prior, units
 from skbayesdisc._lie.multiplicative import SIGNS
 from skbayesdisc._lie.training import Plan, draw, train
 
-
-class _Automatic(NamedTuple):
-    """What "auto" stands for."""
-
-    learning_rate: float
-    noise_scale: float
-    prior_scale: float
-    temperature: float
-
-
-_AUTOMATIC = {
-    "affine": _Automatic(0.2, 0.3, 3.0, 0.2),
-    "natural": _Automatic(0.2, 0.3, 3.0, 0.2),
-    "additive": _Automatic(0.1, 0.5, 3.0, 1.0),
-    "multiplicative": _Automatic(0.05, 0.4, 3.0, 0.03),
-    "stiefel": _Automatic(0.1, 0.3, 3.0, 1.0),
-}
-_TEMPERED = ("affine", "multiplicative", "natural")
-_AUTO_STEPS = 600
-_AUTO_EPOCHS = 20
-_DIVERGED = 100
+_SETTINGS = ("learning_rate", "noise_scale", "temperature", "prior_scale")
+_DIVERGED = 100  # A run has diverged if it ends at this many times the loss that it began with.
+_PARAMETERS_PER_BLOCK = 2**16  # Up to here, the calls of a step cost more than its arithmetic.
 
 
 class LieGroupBayesClassifier(NetworkClassifier):
@@ -138,76 +120,98 @@ class LieGroupBayesClassifier(NetworkClassifier):
 
     def _floats_needed(self, n_rows: int) -> int:
         network = self._network
-        activations = 3 * min(n_rows, self._setting_batch()) * sum(network.sizes)
+        activations = 3 * min(n_rows, self._batch_size()) * sum(network.sizes)
         per_sample = 8 * network.n_parameters + activations
-        return (12 + self.n_draws) * network.n_parameters + self.n_mc_samples * per_sample
+        return (12 + int(self.n_draws)) * network.n_parameters + int(self.n_mc_samples) * per_sample
 
     def _block_size(self, n_rows: int) -> int:
-        return max(1, 2**16 // (self._network.n_parameters * self.n_mc_samples))
+        return max(1, _PARAMETERS_PER_BLOCK // (self._network.n_parameters * self.n_mc_samples))
 
-    def _setting_batch(self) -> int:
-        return 200 if self.batch_size == "auto" else int(self.batch_size)
+    def _batch_size(self) -> int:
+        return automatic.BATCH_SIZE if self.batch_size == "auto" else int(self.batch_size)
 
-    def _setting(self, name: str) -> float:
-        value = getattr(self, name)
-        return getattr(_AUTOMATIC[self.group], name) if value == "auto" else float(value)
+    def _base_name(self) -> str:
+        name = self.base_distribution
+        return GROUPS[self.group].bases[0] if name == "auto" else name
 
     def _train(
         self, data: Dataset, states: Sequence[State], generator: torch.Generator
     ) -> list[dict[str, Any]]:
-        kind, network = GROUPS[self.group], self._network
-        unit = data.inputs.new_empty(network.n_parameters)
-        for weight, bias in network.layers(unit):
-            weight.fill_(weight.shape[1] ** -0.5)
-            bias.fill_(weight.shape[1] ** -0.5)
-        noise_scale = self._setting("noise_scale")
-        name = kind.bases[0] if self.base_distribution == "auto" else self.base_distribution
-        family = Family(
-            network, unit, base_distribution(name, noise_scale), noise_scale, self.signs
-        )
-        temperature = self._setting("temperature") if self.group in _TEMPERED else 1
-        prior = Prior(unit.new_zeros(()), (self._setting("prior_scale") * unit) ** -2 / temperature)
-        if states[0]:
-            element = torch.tensor(np.stack([s["element"] for s in states]), device=unit.device)
-        else:
-            weights = unit.new_empty(len(states), len(unit)).normal_(generator=generator) * unit
-            element = kind.start(weights, family, generator)
-        group: Group = kind(element, family, prior)
-
-        n_batches = math.ceil(data.n_rows / self._setting_batch())
-        n_epochs = max(_AUTO_EPOCHS, math.ceil(_AUTO_STEPS / n_batches))
-        plan = Plan(
-            n_epochs if self.max_iter == "auto" else int(self.max_iter),
-            self._setting_batch(),
-            self.n_mc_samples,
-            self._setting("learning_rate"),
-            self.momentum,
-            1 / temperature,
-            self.tol,
-        )
-        weight = float(data.weights.sum())
-        total = weight + float(states[0].get("earlier_weight", 0))
-        if total > weight:
-            if isinstance(group, Affine | Natural):
-                group.prior = group.as_prior()
-            else:
-                plan = plan._replace(
-                    loss_factor=plan.loss_factor * total / weight,
-                    learning_rate=plan.learning_rate * weight / total,
-                )
+        family = f"group={self.group!r}, base_distribution={self._base_name()!r}"
+        family += f", signs={self.signs!r}" if self.group == "multiplicative" else ""
+        if states[0] and str(states[0]["family"]) != family:
+            raise ValueError(
+                f"Training began with {states[0]['family']} and cannot go on otherwise. To start "
+                "afresh, call fit with warm_start=False."
+            )
+        plan, settings = self._plan(data.n_rows)
+        group = self._start(states, settings, data.inputs, generator)
+        weight, earlier = float(data.weights.sum()), float(states[0].get("earlier_weight", 0))
+        if earlier and (posterior := group.as_prior()):
+            group.prior = posterior
+        elif earlier:
+            plan = plan.for_share(weight / (earlier + weight))
         curves = self._run(group, data, plan, generator)
-        draws = draw(group, self.n_draws, generator)
+        draws = draw(group, int(self.n_draws), generator)
+        shared = {"family": np.array(family), "weight": np.array(earlier + weight)}
         return [
             {
-                "_draws": own.numpy(),
-                "_state": {"element": element.cpu().numpy(), "weight": np.array(total)},
+                "_draws": own_draws.numpy(),
+                "_state": shared | {"element": element.numpy()},
                 "n_iter_": len(curve),
                 "loss_curve_": curve.tolist(),
             }
-            for own, element, curve in zip(draws, group.element, curves.T, strict=True)
+            for own_draws, element, curve in zip(draws, group.element.cpu(), curves.T, strict=True)
         ]
 
+    def _plan(self, n_rows: int) -> tuple[Plan, dict[str, float]]:
+        """Resolve every "auto"."""
+        tempered = GROUPS[self.group].tempered
+        n_batches = math.ceil(n_rows / self._batch_size())
+        n_epochs = automatic.n_epochs(n_batches) if self.max_iter == "auto" else int(self.max_iter)
+        values = {name: getattr(self, name) for name in _SETTINGS}
+        given = {name: float(value) for name, value in values.items() if value != "auto"}
+        if not tempered:
+            given.pop("temperature", None)
+        n_parameters = self._network.n_parameters
+        settings = automatic.settings(self.group, n_parameters, n_epochs * n_batches, given)
+        if not tempered:
+            settings["temperature"] = 1
+        plan = Plan(
+            n_epochs=n_epochs,
+            batch_size=self._batch_size(),
+            n_samples=int(self.n_mc_samples),
+            learning_rate=settings["learning_rate"],
+            momentum=float(self.momentum),
+            loss_factor=1 / settings["temperature"],
+            tol=float(self.tol),
+        )
+        return plan, settings
+
+    def _start(
+        self,
+        states: Sequence[State],
+        settings: dict[str, float],
+        like: Tensor,
+        generator: torch.Generator,
+    ) -> Group:
+        """Build the group under the tempered prior, at the states' elements or at fresh ones."""
+        kind, unit, width = GROUPS[self.group], units(self._network, like), settings["noise_scale"]
+        base = base_distribution(self._base_name(), width)
+        family = Family(self._network, unit, base, width, self.signs)
+        precision = (settings["prior_scale"] * unit) ** -2 / settings["temperature"]
+        if states[0]:
+            element = like.new_tensor(np.stack([state["element"] for state in states]))
+        else:
+            weights = like.new_empty(len(states), len(unit)).normal_(generator=generator) * unit
+            element = kind.start(weights, family, generator)
+        return kind(element, family, Prior(like.new_zeros(()), precision))
+
     def _run(self, group: Group, data: Dataset, plan: Plan, generator: torch.Generator) -> Tensor:
+        """Train, with a progress bar, and give the losses (epochs, members) unless it diverges."""
+        batch = data.section(0, plan.batch_size)
+        first = draw(group, 1, generator)[:, 0].to(data.inputs.device)
+        at_start = (self._network.loss(first, batch) / batch.weights.sum()).cpu()
         rounds = []
         with tqdm(total=plan.n_epochs, unit="epoch", disable=not self.verbose) as bar:
             for losses in train(group, data, plan, generator):
@@ -216,8 +220,9 @@ class LieGroupBayesClassifier(NetworkClassifier):
                 bar.update(len(losses))
                 if not losses.isfinite().all():
                     break
-        curves = torch.cat(rounds)
-        limit = _DIVERGED * curves[0].clamp(min=1)
-        if not (group.element.isfinite().all() and (rounds[-1].median(0).values < limit).all()):
-            raise ValueError(f"Training diverged; lower learning_rate={plan.learning_rate:g}.")
-        return curves
+        if not (rounds[-1].median(0).values < _DIVERGED * at_start.clamp(min=1)).all():
+            raise ValueError(
+                f"Training diverged at learning_rate={plan.learning_rate:.3g}. Lower it, or else "
+                "noise_scale, prior_scale or temperature; if preprocessing=None, scale the columns."
+            )
+        return torch.cat(rounds)

@@ -20,6 +20,7 @@ class Additive(Group):
     """The element is g, of shape (members, n_parameters)."""
 
     bases = tuple(SYMMETRIC)
+    tempered = False
 
     @staticmethod
     def start(weights: Tensor, family: Family, generator: Generator) -> Tensor:

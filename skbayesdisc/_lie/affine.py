@@ -24,6 +24,7 @@ class Affine(Group):
     """The element stacks b and A, to shape (members, 2, n_parameters)."""
 
     bases = tuple(SYMMETRIC)
+    pace = (1, 0.2)  # Y_A is mostly noise: at the full rate some A stray far, and drag b along.
 
     @staticmethod
     def start(weights: Tensor, family: Family, generator: Generator) -> Tensor:

@@ -43,6 +43,15 @@ class Family(NamedTuple):
     signs: str
 
 
+def units(network: Network, like: Tensor) -> Tensor:
+    """Give 1 / sqrt(fan-in) for each weight and bias, with the dtype and device of ``like``."""
+    unit = like.new_empty(network.n_parameters)
+    for weight, bias in network.layers(unit):
+        weight.fill_(weight.shape[1] ** -0.5)
+        bias.fill_(weight.shape[1] ** -0.5)
+    return unit
+
+
 class Group(ABC):
     """The distribution q of ``element`` acting on noise from a base, one for each member.
 
@@ -52,6 +61,8 @@ class Group(ABC):
     """
 
     bases: ClassVar[tuple[str, ...]]  # The base distributions that make sense, the default first.
+    pace: ClassVar[tuple[float, ...]] = (1,)  # Factors of the rate, along the element's axis -2.
+    tempered: ClassVar[bool] = True  # Whether it changes the entropy, which a temperature weighs.
     capturable: ClassVar[bool] = True  # Whether a CUDA graph can record the three operations.
 
     def __init__(self, element: Tensor, family: Family, prior: Prior) -> None:
@@ -84,6 +95,10 @@ class Group(ABC):
     @abstractmethod
     def move(self, tangent: Tensor) -> None:
         """Multiply the element, in place, by exp(tangent); ``tangent`` may be overwritten."""
+
+    def as_prior(self) -> Prior | None:
+        """Give q as the prior for further rows, or None if its width cannot record certainty."""
+        return None
 
 
 def average(values: Tensor) -> Tensor:

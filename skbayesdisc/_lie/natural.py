@@ -23,6 +23,7 @@ class Natural(Group):
     """The element stacks m and P, to shape (members, 2, n_parameters)."""
 
     bases = ("gaussian",)
+    pace = (1, 0.3)  # Y_P is mostly noise: at the full rate some P stray far, and drag m along.
 
     @staticmethod
     def start(weights: Tensor, family: Family, generator: Generator) -> Tensor:

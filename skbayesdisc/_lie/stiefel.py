@@ -38,6 +38,7 @@ class Stiefel(Group):
     """The element is a parameter vector with each Q in its weights' place, and then the gains."""
 
     bases = ("gaussian",)
+    tempered = False
     capturable = False  # Some of the solvers that torch picks on CUDA synchronise.
 
     @staticmethod

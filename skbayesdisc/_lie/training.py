@@ -33,6 +33,12 @@ class Plan(NamedTuple):
     loss_factor: float
     tol: float
 
+    def for_share(self, share: float) -> "Plan":
+        """Let rows that are a share of all those seen stand for them all, and move only so far."""
+        return self._replace(
+            loss_factor=self.loss_factor / share, learning_rate=self.learning_rate * share
+        )
+
 
 class Stepper:
     """One step of the rule, and the tables from which a round's steps read."""
@@ -48,7 +54,7 @@ class Stepper:
         self._group, self._generator = group, generator
         self._data = Dataset(data.inputs, data.targets * factor, data.weights * factor)
         self._total_weight = plan.loss_factor * data.weights.sum()
-        self._descent = Descent(element, plan.momentum)
+        self._descent = Descent(group, plan.momentum)
         shape = (len(element), plan.n_samples, *group.noise_shape)
         self._noise = NoisePool(group.family.base, shape, element)
         self._position = element.new_zeros(1, dtype=torch.int64)
