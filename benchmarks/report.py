@@ -164,7 +164,7 @@ def transcription_seconds(X: np.ndarray, y: np.ndarray) -> float:
     start = time.process_time()
     for x, label in zip(X[:TIMED_CASES], y, strict=False):
         gradient = transcription.case_gradient((81, 12, 10), np.full_like(tau, 0.3), x, label, 1.0)
-        belief = transcription.explore_case(code, belief, gradient, 0.5, 1 / len(X), weak)
+        belief = transcription.explore_case(code, belief, gradient, 0.5, 1 / len(X), 0, weak)
         g0, C = transcription.correct_case(extended, gradient)
     middle = time.process_time()
     transcription.approximate_nlpo(code, extended, g0, C, weak)

@@ -10,7 +10,8 @@ from skbayesdisc._network import Network
 
 _PROBES = 96
 _SHRINKAGE = 0.3
-_SIGNAL, _OCCAM = (0.4, 0.7), (0.5, 2.0)
+_STRONG, _WEAK = 0.4, 0.7  # Held-out loss over that of guessing.
+_LEAST_FACTOR = 0.5
 _NEWTON_STEPS, _LONGEST_STEP = 8, 0.5
 
 
@@ -74,7 +75,7 @@ def share_among_layers(network: Network, energy: Tensor, gamma: Tensor) -> Tenso
 def occam_factor(loss: Loss, z: Tensor, gamma: Tensor) -> Tensor:
     """Give a factor (members, 1) on gamma, for two opposite errors of Laplace's method.
 
-    With weak signal it charges too little: either layer's scale stretches the whole function, so
+    With weak signal it charges too little: any layer's scale stretches the whole function, so
     each owes all of gamma, not its share. With nearly separable classes it charges too much: the
     posterior is skewed, and its mass lies well beyond the mode. Akaike's estimate of the held-out
     loss, as a fraction of the loss of guessing, tells the two cases apart.
@@ -82,9 +83,8 @@ def occam_factor(loss: Loss, z: Tensor, gamma: Tensor) -> Tensor:
     counts = loss.data.targets.sum(-1)
     guessing = -torch.xlogy(counts, counts / counts.sum()).sum()
     held_out = loss(z.unsqueeze(1)) + gamma.sum(-1, keepdim=True)
-    (strong, weak), (least, most) = _SIGNAL, _OCCAM
-    weakness = (held_out / (guessing + 1e-6) - strong) / (weak - strong)
-    return least + (most - least) * weakness.clamp(0, 1)
+    weakness = ((held_out / (guessing + 1e-6) - _STRONG) / (_WEAK - _STRONG)).clamp(0, 1)
+    return _LEAST_FACTOR + (len(loss.network.shapes) - _LEAST_FACTOR) * weakness
 
 
 def _spans_a_layer(network: Network, scales: Scales) -> Tensor:

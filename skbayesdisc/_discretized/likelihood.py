@@ -9,7 +9,7 @@ from torch.nn import functional
 from skbayesdisc._discretized import quadrature
 from skbayesdisc._discretized.conditionals import ForceTable
 from skbayesdisc._discretized.loss import Loss
-from skbayesdisc._discretized.view import View, project
+from skbayesdisc._discretized.view import View, diagonalize, project
 
 _OVERSHOOT = 1.5
 
@@ -26,7 +26,9 @@ def anneal(view: View, core: Tensor, alpha: float, rank: int) -> View:
     return view.concentrate(torch.diag_embed(view.delta) - (1 - alpha) * core, rank)
 
 
-def explore(block: Loss, share: float, table: ForceTable, view: View, alpha: float) -> View:
+def explore(
+    block: Loss, share: float, table: ForceTable, view: View, alpha: float, damping: Tensor
+) -> View:
     """Algorithm 4: add the share 1 - alpha of a block's curvature to the view, and take a step.
 
     The block is one case or several. It holds the fraction ``share`` of all rows, and takes that
@@ -49,7 +51,7 @@ def explore(block: Loss, share: float, table: ForceTable, view: View, alpha: flo
 
     view = view.concentrate(torch.diag_embed(view.delta) + (1 - alpha) * core, rank)
     force, _ = table(view.mean, view.mean.new_zeros(()))
-    step = view.newton_step(view.tau * (total / (2 * rank + 3) + share * force), rank)
+    step = view.newton_step(view.tau * (total / (2 * rank + 3) + share * force), rank, damping)
     return view.move(_OVERSHOOT * (1 - alpha) * step, table.limit)
 
 
@@ -63,3 +65,12 @@ def correct(loss: Loss, view: View) -> Likelihood:
     distances = quadrature.distances(view)
     total, products = loss.probe(view.mean, quadrature.offsets(view, distances))
     return Likelihood(view.tau * total / (2 * view.rank + 1), quadrature.core(products, distances))
+
+
+def damping(core: Tensor) -> Tensor:
+    """Give twice the size of a core's most negative eigenvalue (members, 1), or zero.
+
+    Near a mode the true curvature is hardly negative, so this measures the quadratic's error.
+    Steps add it to every precision, as in Levenberg's method.
+    """
+    return 2 * diagonalize(-core)[0][:, :1]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from skbayesdisc._discretized.view import View
 
-_FARTHEST = 2.0  # In z. Farther out, a network's loss says little about its shape near the mean.
+_FARTHEST = 1.5  # In z. Farther out, a network's loss says little about its shape near the mean.
 
 
 def distances(view: View, rank: int | None = None) -> Tensor:

@@ -48,18 +48,20 @@ class Training(NamedTuple):
         loss, alpha = self.loss(state.log_scales), annealing(int(state.epoch[0]))
 
         view = likelihood.anneal(state.view, state.core, alpha, self.rank)
+        damping = likelihood.damping(state.core)
         keys = view.mean.new_empty(len(view.mean), self.data.n_rows)
         for rows in keys.uniform_(generator=self.generator).argsort().split(self.batch_size, dim=1):
             share = rows.shape[1] / self.data.n_rows
-            view = likelihood.explore(loss.take(rows), share, self.table, view, alpha)
-        explored, _ = self._backtrack(loss, state.view.mean, view, slack=self.rank)
+            view = likelihood.explore(loss.take(rows), share, self.table, view, alpha, damping)
+        explored, _ = self._backtrack(loss, state.view.mean, view, slack=(1 - alpha) * self.rank)
 
         history = _remember(state.history, state.view.mean)
         view = likelihood.track(explored, history)
         local = likelihood.correct(loss, view)
         posterior = self.approximation(self.table, view, local)
         view, core, gradient = reparameterize(view, local.core, posterior)
-        view = view.move(view.newton_step(gradient, self.rank) / 2, self.table.limit)
+        step = view.newton_step(gradient, self.rank, likelihood.damping(core))
+        view = view.move(step / 2, self.table.limit)
         view, objective = self._backtrack(loss, explored.mean, view, slack=1)
 
         history = _remember(history, explored.mean)
@@ -85,8 +87,9 @@ class Training(NamedTuple):
     ) -> tuple[View, Tensor]:
         """Shorten the move from ``origin`` until the objective rises by at most ``slack`` nats.
 
-        Exploration must be free to leave a basin, so it may climb twice as high as a draw from the
-        view would. The half step should descend, but for the smoothing by the sigma points.
+        Exploration must be free to leave a basin, so it may climb as high as a draw from the view
+        would, and less as it anneals. The half step should descend, but for the smoothing by
+        the sigma points.
         """
         means = torch.stack([origin.lerp(view.mean, fraction) for fraction in _FRACTIONS], dim=1)
         objectives = self.objective(loss, means)

@@ -50,10 +50,11 @@ class View(NamedTuple):
         delta = torch.cat([self.delta, self.delta[:, -1:].expand(-1, directions.shape[1])], dim=1)
         return self._replace(basis=torch.cat([self.basis, directions], dim=1), delta=delta)
 
-    def newton_step(self, gradient: Tensor, rank: int) -> Tensor:
+    def newton_step(self, gradient: Tensor, rank: int, damping: Tensor | float = 0) -> Tensor:
         """Solve for a step in z. Blinders give all other directions the ``rank``-th delta."""
-        outside = 1 / (1 + self.delta[:, rank - 1 : rank])
-        inside = project(self.basis, gradient) * (1 / (1 + self.delta) - outside)
+        variances = 1 / (1 + self.delta + damping)
+        outside = variances[:, rank - 1 : rank]
+        inside = project(self.basis, gradient) * (variances - outside)
         return -(combine(self.basis, inside) + outside * gradient)
 
     def move(self, step: Tensor, limit: Tensor) -> View:

@@ -36,7 +36,8 @@ def test_sections_of_rows_add_up(monkeypatch):
 def test_algorithm_4_matches_the_transcription(rows):
     loss = random_loss()
     view = random_view(loss.network.n_parameters, 4)
-    result = likelihood.explore(loss.take(torch.tensor(rows)), 0.2, problems.solved(), view, 0.3)
+    table, damping = problems.solved(), torch.tensor([[0.0], [2.0]])
+    result = likelihood.explore(loss.take(torch.tensor(rows)), 0.2, table, view, 0.3, damping)
     for member in range(2):
         block = [problems.cases(loss, member)[row] for row in rows[member]]
         expected = report.explore_case(
@@ -45,6 +46,7 @@ def test_algorithm_4_matches_the_transcription(rows):
             lambda theta, block=block: sum(case(theta) for case in block),
             alpha=0.3,
             share=0.2,
+            damping=float(damping[member]),
         )
         problems.assert_same_belief(result, member, expected)
 

@@ -22,7 +22,7 @@ def test_sigma_points_integrate_cubics_exactly(rank):
 
 def test_points_along_flat_directions_are_drawn_in():
     view = random_view(10, 8)._replace(delta=torch.tensor([[33.0] + 7 * [0.0]]))
-    assert quadrature.distances(view)[0].tolist() == pytest.approx([0.5] + 7 * [2])
+    assert quadrature.distances(view)[0].tolist() == pytest.approx([0.5] + 7 * [1.5])
 
 
 def test_extension_holds_new_directions_and_stays_orthonormal():

@@ -94,8 +94,8 @@ def test_tol_stops_a_long_run_and_zero_does_not():
 
 def test_a_run_cut_short_warns():
     X, y = load_wine(return_X_y=True)  # Unscaled, so the start is far from a mode.
-    with pytest.warns(ConvergenceWarning, match="max_iter=2"):
-        classifier(preprocessing=None, prior_scale=1.0, max_iter=2, tol=1e-9).fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="max_iter=4"):
+        classifier(preprocessing=None, max_iter=4, tol=1e-4).fit(X, y)
 
 
 def test_progress_is_shown_only_when_verbose(capsys):

@@ -12,8 +12,7 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 from torch.nn import functional
 
-FARTHEST = LONGEST_STEP = 2.0
-REACH = 0.97
+FARTHEST, LONGEST_STEP, REACH = 1.5, 2.0, 0.97
 
 
 @dataclass
@@ -72,10 +71,10 @@ def weak_gradient_as_printed(code, belief, g0, C, z_hat):
 def weak_gradient(code, belief, g0, C, z_hat):
     """Algorithm 2, solved to convergence."""
 
-    def error(c_i, i):
+    def miss(c_i, i):
         return moments(code, belief, posterior_rb(code, belief, g0, C, c_i, z_hat))[0][i] - z_hat[i]
 
-    c = np.array([brentq(error, -1e4, 1e4, args=(i,)) for i in range(len(z_hat))])
+    c = np.array([brentq(miss, -1e4, 1e4, args=(i,)) for i in range(len(z_hat))])
     return c, moments(code, belief, posterior_rb(code, belief, g0, C, c, z_hat))[1]
 
 
@@ -114,7 +113,7 @@ def reparameterize(belief, C, c0, d, W, delta):
     return belief, V.T @ R @ C @ R.T @ V, c0 / np.sqrt(d)
 
 
-def explore_case(code, belief, gradient, alpha, share, weak=weak_gradient):
+def explore_case(code, belief, gradient, alpha, share, damping, weak=weak_gradient):
     """Algorithm 4."""
     z0, tau, k = belief.z0, belief.tau, len(belief.delta)
     g, columns = tau * gradient(tau * z0), []
@@ -130,7 +129,7 @@ def explore_case(code, belief, gradient, alpha, share, weak=weak_gradient):
     C[k] = C[:, k]
     belief = concentrate(belief, np.diag(belief.delta) + (1 - alpha) * (C + C.T) / 2, k)
     g = g / (2 * k + 3) + share * prior_alone(code, belief, weak)[0]
-    return newton(code, belief, 3 / 2 * (1 - alpha) * g, k)
+    return newton(code, belief, 3 / 2 * (1 - alpha) * g, k, damping)
 
 
 def correct_case(belief, gradient):
@@ -149,12 +148,12 @@ def epoch(code, belief, C, cases, states, alpha, k):
     """Section 3: return the next belief and C. ``states`` are recent values of theta."""
     belief = concentrate(belief, np.diag(belief.delta) - (1 - alpha) * C, k)
     for gradient in cases:
-        belief = explore_case(code, belief, gradient, alpha, 1 / len(cases))
+        belief = explore_case(code, belief, gradient, alpha, 1 / len(cases), error(C))
     for theta in states:
         belief = extend(belief, theta / belief.tau - belief.z0)
     g0, C = map(sum, zip(*(correct_case(belief, gradient) for gradient in cases), strict=True))
     belief, C, c0 = reparameterize(belief, C, *approximate_nlpo(code, belief, g0, C))
-    return newton(code, belief, c0 / 2, k), C
+    return newton(code, belief, c0 / 2, k, error(C)), C
 
 
 def mean_map(code, belief, g0, C):
@@ -211,10 +210,14 @@ def extend(belief, direction):
     return replace(belief, U=U, delta=np.append(belief.delta, belief.delta[-1]))
 
 
-def newton(code, belief, g, k):
+def error(C):
+    return 2 * max(0, -np.linalg.eigvalsh(C)[0])
+
+
+def newton(code, belief, g, k, damping):
     inside = belief.U.T @ g
-    step = belief.U @ (inside / (1 + belief.delta))
-    step += (g - belief.U @ inside) / (1 + belief.delta[k - 1])
+    step = belief.U @ (inside / (1 + belief.delta + damping))
+    step += (g - belief.U @ inside) / (1 + belief.delta[k - 1] + damping)
     step *= min(1, LONGEST_STEP / np.linalg.norm(step))
     limit = REACH * code[0][-1] / belief.tau
     return replace(belief, z0=np.clip(belief.z0 - step, -limit, limit))
