@@ -12,11 +12,13 @@ import os
 import resource
 import time
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import fetch_openml
@@ -27,6 +29,8 @@ from sklearn.neural_network import MLPClassifier
 
 from benchmarks import report_figures
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, PosteriorEnsembleClassifier
+from skbayesdisc._dataset import Dataset
+from skbayesdisc._discretized import quadrature, start
 from tests.reference import report as transcription
 
 N_IMAGES, N_RUNS, N_DRAWS = 200, 120, 3
@@ -125,9 +129,9 @@ def speed(images: Images, n_jobs: int) -> None:
     clock = time.perf_counter if n_jobs > 1 else time.process_time
 
     def seconds(model: BaseEstimator) -> float:
-        start = clock()
+        before = clock()
         model.fit(X, y)
-        return clock() - start
+        return clock() - before
 
     seconds(search(0, n_jobs).set_params(estimator__max_iter=1))
     seconds(ensemble(0, n_jobs).set_params(n_estimators=4 * n_jobs))
@@ -161,14 +165,14 @@ def transcription_seconds(X: np.ndarray, y: np.ndarray) -> float:
     extended = transcription.Belief(state["mean"] / tau, tau, state["basis"].T, state["delta"])
     belief = transcription.concentrate(extended, np.diag(extended.delta), rank)
 
-    start = time.process_time()
+    before = time.process_time()
     for x, label in zip(X[:TIMED_CASES], y, strict=False):
         gradient = transcription.case_gradient((81, 12, 10), np.full_like(tau, 0.3), x, label, 1.0)
         belief = transcription.explore_case(code, belief, gradient, 0.5, 1 / len(X), 0, weak)
         g0, C = transcription.correct_case(extended, gradient)
     middle = time.process_time()
     transcription.approximate_nlpo(code, extended, g0, C, weak)
-    epoch = (middle - start) * len(X) / TIMED_CASES + time.process_time() - middle
+    epoch = (middle - before) * len(X) / TIMED_CASES + time.process_time() - middle
     return MEMBER.max_iter * epoch
 
 
@@ -177,19 +181,41 @@ def figures(images: Images, n_jobs: int) -> None:
     report_figures.posterior_map()
     report_figures.eigenvector_kernel()
     X, y, X_test, y_test = draw(images, 0)
-    random_state = np.random.RandomState(0)  # An integer would shuffle every epoch alike.
-    ours = clone(MEMBER).set_params(max_iter=1, warm_start=True, random_state=random_state)
-    sgd = clone(search(0, n_jobs).fit(X, y).best_estimator_).set_params(random_state=random_state)
+    sgd = clone(search(0, n_jobs).fit(X, y).best_estimator_)
+    sgd.set_params(random_state=np.random.RandomState(0))  # An integer shuffles each epoch alike.
+    curves = {"Tuned SGD": []}
+    for _ in range(sgd.max_iter):
+        sgd.partial_fit(X, y, classes=np.arange(10))
+        curves["Tuned SGD"].append(
+            (log_loss(y, sgd.predict_proba(X)), log_loss(y_test, sgd.predict_proba(X_test)))
+        )
+    for name, descend in ("Ours, from random values", False), ("Ours, from its start", True):
+        curves[name] = list(epochs(Images(X, y, X_test, y_test), descend=descend))
+    report_figures.training({name: np.array(curve) for name, curve in curves.items()})
 
-    def losses(model: BaseEstimator) -> tuple[float, float]:
-        return log_loss(y, model.predict_proba(X)), log_loss(y_test, model.predict_proba(X_test))
 
-    report_figures.training(
-        np.array([losses(ours.fit(X, y)) for _ in range(MEMBER.max_iter)]),
-        np.array(
-            [losses(sgd.partial_fit(X, y, classes=np.arange(10))) for _ in range(sgd.max_iter)]
-        ),
+def epochs(images: Images, *, descend: bool) -> Iterator[tuple[float, float]]:
+    """Yield the training and test log loss of each epoch's state, with or without the start.
+
+    Either way, the prior's scales are those that the start finds.
+    """
+    X, y, X_test, y_test = (torch.tensor(array) for array in images)
+    fitted = clone(MEMBER).set_params(max_iter=1, random_state=0).fit(X.numpy(), y.numpy())
+    data = Dataset.from_labels(X, y.long(), torch.ones_like(X[:, 0]), 10)
+    run = fitted._training(data, torch.Generator().manual_seed(0))
+    state = start.start(
+        run, *start.random_point(run, 1), fitted._effort().n_rounds, learn_scales=True
     )
+    if not descend:
+        state = start.start(
+            run, start.random_point(run, 1)[0], state.log_scales, 0, learn_scales=False
+        )
+    for _ in range(MEMBER.max_iter):
+        state = run.step(state)
+        points = quadrature.sigma_points(state.view.truncate(run.rank))[0]
+        weights = points * run.scales.expand(state.log_scales)
+        train, test = (run.network.logits(weights, x).softmax(1).mean(0).T for x in (X, X_test))
+        yield log_loss(y, train), log_loss(y_test, test)
 
 
 def main() -> None:

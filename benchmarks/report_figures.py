@@ -7,6 +7,7 @@ import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
+from PIL import Image
 from scipy import stats
 
 from skbayesdisc._discretized.codebook import Codebook
@@ -42,14 +43,11 @@ def posterior_map() -> None:
     _save(figure, "posterior_map")
 
 
-def training(ours: np.ndarray, sgd: np.ndarray) -> None:
+def training(curves: dict[str, np.ndarray]) -> None:
     """Figure 3, from each method's training and test log loss (epochs, 2)."""
     figure, axes = _panels(2)
     for i, (ax, name) in enumerate(zip(axes, ("Training", "Test"), strict=True)):
-        for losses, color, label in (
-            (sgd, ORANGE, "Tuned SGD"),
-            (ours, BLUE, "Discretized posterior"),
-        ):
+        for (label, losses), color in zip(curves.items(), (ORANGE, GREY, BLUE), strict=True):
             ax.semilogx(1 + np.arange(len(losses)), losses[:, i], color=color, label=label)
         ax.set(xlabel="Epoch", ylabel=f"{name} log loss")
     axes[1].legend(frameon=False)
@@ -98,4 +96,6 @@ def _panels(n: int, width: float = 9, height: float = 3) -> tuple[Figure, list[A
 
 def _save(figure: Figure, name: str) -> None:
     FOLDER.mkdir(exist_ok=True)
-    figure.savefig(FOLDER / f"report_{name}.png", dpi=90)
+    path = FOLDER / f"report_{name}.png"
+    figure.savefig(path, dpi=90)
+    Image.open(path).convert("RGB").quantize(64).save(path, optimize=True)

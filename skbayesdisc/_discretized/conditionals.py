@@ -77,10 +77,9 @@ class ForceTable(NamedTuple):
     def build(cls, codebook: Codebook) -> ForceTable:
         """Tabulate a codebook, which should be in float64."""
         limit = _REACH * codebook.values[-1]
-        like = {"dtype": limit.dtype, "device": limit.device}
-        means = limit * torch.linspace(-1, 1, 2 * _N_MEANS + 1, **like)
-        heights = torch.linspace(0, math.log1p(_LARGEST_CURVATURE), _N_CURVATURES, **like)
-        curvatures = heights.expm1().unsqueeze(1)
+        side = torch.arange(-_N_MEANS, _N_MEANS + 1, device=limit.device).to(limit) / _N_MEANS
+        heights = torch.arange(_N_CURVATURES, device=limit.device).to(limit) / (_N_CURVATURES - 1)
+        means, curvatures = limit * side, (1 + _LARGEST_CURVATURE) ** heights.unsqueeze(1) - 1
         half = torch.stack(solve_force(codebook, means[_N_MEANS:], curvatures, n_steps=24))
         parity = half.new_tensor([-1, 1]).view(2, 1, 1)  # eta is odd in theta, and lambda even.
         forces = torch.cat([parity * half[..., 1:].flip(-1), half], dim=-1)

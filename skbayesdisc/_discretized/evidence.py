@@ -9,7 +9,7 @@ from skbayesdisc._discretized.scales import Scales
 from skbayesdisc._network import Network
 
 _PROBES = 96
-_SHRINKAGE = 0.3
+_SHRINKAGE = 0.45
 _STRONG, _WEAK = 0.4, 0.7  # Held-out loss over that of guessing.
 _LEAST_FACTOR = 0.5
 _NEWTON_STEPS, _LONGEST_STEP = 8, 0.5

@@ -1,7 +1,7 @@
 """Where training begins: near a mode, with the prior's scales set and a first view.
 
-The report starts from random parameters and an empty basis. The steps here cost about as much as
-two of its epochs, and spare it the first ten.
+The report starts from random parameters and an empty basis. Its epochs get from there to a mode
+too, but gradient steps do so for less, and the scales must be set before the epochs begin.
 """
 
 import torch
