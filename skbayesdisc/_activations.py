@@ -18,17 +18,24 @@ class Activation(NamedTuple):
 _aten = torch.ops.aten  # The fused derivative kernels that autograd itself calls.
 
 
+def n_sines(activation: str, n_units: int) -> int:
+    """Count the leading units of a hidden layer that are sines; in "mixed" the rest are SiLU."""
+    return n_units // 4 if activation == "mixed" else 0
+
+
+def _sines(values: Tensor) -> Tensor:
+    return values.narrow(-2, 0, n_sines("mixed", values.shape[-2]))
+
+
 def _mixed(pre: Tensor) -> Tensor:
-    n_sines = pre.shape[-2] // 4
     post = functional.silu(pre)
-    torch.sin(pre[..., :n_sines, :], out=post[..., :n_sines, :])
+    torch.sin(_sines(pre), out=_sines(post))
     return post
 
 
 def _mixed_backward(delta: Tensor, pre: Tensor, post: Tensor) -> Tensor:
-    n_sines = pre.shape[-2] // 4
     result = _aten.silu_backward(delta, pre)
-    torch.mul(delta[..., :n_sines, :], pre[..., :n_sines, :].cos(), out=result[..., :n_sines, :])
+    torch.mul(_sines(delta), _sines(pre).cos(), out=_sines(result))
     return result
 
 

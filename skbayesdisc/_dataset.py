@@ -2,9 +2,22 @@
 
 from __future__ import annotations
 
+from enum import IntEnum
 from typing import NamedTuple
 
 from torch import Tensor
+
+_FLOATS_ON_CPU, _FLOATS_ON_GPU = 2**19, 2**27  # One stays in cache; the other fills the device.
+_LEAST_ROWS = 128  # With fewer, adding up the sections' gradients costs more than computing them.
+
+
+class InputKind(IntEnum):
+    """What one of a network's inputs measures, which its prior may depend on."""
+
+    PLAIN = 0  # A number, a level or a gap.
+    RAMP = 1  # Progress from one quantile of a column to the next.
+    COMPONENT = 2  # A principal component of the plain inputs.
+    NOVELTY = 3  # How far the row lies outside the training rows; zero on all of those.
 
 
 class Dataset(NamedTuple):
@@ -46,3 +59,12 @@ class Dataset(NamedTuple):
         """View consecutive rows."""
         rows = slice(start, stop)
         return Dataset(self.inputs[..., rows, :], self.targets[..., rows], self.weights[..., rows])
+
+    def sections(self, floats_per_row: int) -> list[Dataset]:
+        """Divide the rows so that a layer's values, ``floats_per_row`` a row, fit the device."""
+        budget = _FLOATS_ON_CPU if self.inputs.is_cpu else _FLOATS_ON_GPU
+        n_sections = self.n_rows // max(budget // floats_per_row, _LEAST_ROWS)
+        if n_sections <= 1:
+            return [self]
+        size = -(-self.n_rows // n_sections)
+        return [self.section(start, start + size) for start in range(0, self.n_rows, size)]

@@ -47,9 +47,13 @@ class Network:
         """View parameters as weights (..., fan_out, fan_in) and biases (..., fan_out)."""
         parts = parameters.split_with_sizes(self._lengths, dim=-1)
         return [
-            (weight.unflatten(-1, shape), bias)
-            for weight, bias, shape in zip(parts[::2], parts[1::2], self.shapes, strict=True)
+            (weight.view(*bias.shape, fan_in), bias)
+            for weight, bias, fan_in in zip(parts[::2], parts[1::2], self.sizes, strict=False)
         ]
+
+    def weights(self, parameters: Tensor) -> list[Tensor]:
+        """View each layer's weights alone."""
+        return [weight for weight, _ in self.layers(parameters)]
 
     def logits(self, parameters: Tensor, inputs: Tensor) -> Tensor:
         """Map inputs ([members,] rows, features) to logits (..., classes, rows)."""

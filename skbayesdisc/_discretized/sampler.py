@@ -1,79 +1,94 @@
-"""Batched Hamiltonian chains over the code values and their scales."""
+"""Draws from the whole posterior, by chains that start from the report's."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from tqdm import tqdm
+
+from skbayesdisc._dataset import Dataset
+from skbayesdisc._discretized import hamiltonian
+from skbayesdisc._discretized.codebook import Codebook
+from skbayesdisc._discretized.scales import Scales
+from skbayesdisc._discretized.target import SmoothCodebook, Target
+from skbayesdisc._network import Network
+from skbayesdisc._runtime import replayed
+
+_WARM_UP_SHARE, _LEAST_WARM_UP = 0.2, 10  # Trajectories, for each one kept and in all.
+_FIRST_MASSES = 3.0, 100.0  # Of a code value, and of a latent, which moves many weights at once.
+_MONITORED_ROWS = 64
 
 
 class Chains(NamedTuple):
     """Draws and diagnostics, with members on the first axis."""
 
-    weights: Tensor
-    log_scales: Tensor
-    acceptance: Tensor
-    step_size: Tensor
-    r_hat: Tensor
+    weights: Tensor  # (members, draws, n_parameters)
+    log_scales: Tensor  # (members, draws, n_scales)
+    acceptance: Tensor  # (members, chains)
+    step_size: Tensor  # (members, chains)
+    r_hat: Tensor  # (members,)
 
 
 def sample(
-    network,
-    data,
-    codebook,
-    scales,
-    mean,
-    log_scales,
+    network: Network,
+    data: Dataset,
+    codebook: Codebook,
+    scales: Scales,
+    mean: Tensor,
+    log_scales: Tensor,
     *,
-    learn_scales,
-    n_chains,
-    n_draws,
-    generator,
-    verbose,
-):
-    """Draw from the posterior by Hamiltonian Monte Carlo."""
-    P = network.n_parameters
-    like = {"generator": generator, "dtype": mean.dtype, "device": mean.device}
-    mask = torch.cat([mean.new_ones(P), 0.2 * scales.spread * learn_scales])
+    learn_scales: bool,
+    n_chains: int,
+    n_draws: int,
+    generator: torch.Generator,
+    verbose: int,
+) -> Chains:
+    """Run ``n_chains`` from each member's ``mean`` and ``log_scales``; a trajectory is a draw."""
+    target = Target(data, SmoothCodebook.build(codebook), scales, learn_scales)
+    start = target.position(mean, log_scales)
+    mass = torch.full_like(start[0], _FIRST_MASSES[1])
+    mass[: network.n_parameters] = _FIRST_MASSES[0]
+    state = hamiltonian.init(target, start.unsqueeze(1).repeat(1, n_chains, 1), mass)
+    step = replayed(lambda: hamiltonian.step(target, state, generator), generator)
 
-    def evaluate(x):
-        theta, lam = x[..., :P], x[..., P:]
-        s = scales.expand(lam)
-        loss, g = network.loss_and_gradient(theta * s, data)
-        prior = torch.cat([theta / 0.6, lam / scales.spread**2], -1)
-        return loss + (prior * x).sum(-1) / 2, prior + torch.cat(
-            [g * s, scales.collect(g * s * theta)], -1
-        )
-
-    x = torch.cat([mean, log_scales], -1)[:, None].repeat(1, n_chains, 1)
-    energy, grad = evaluate(x)
-    step = torch.full_like(energy, 0.02)
-    kept, accepted = [], []
-    n = -(-n_draws // n_chains)
-    for i in range(n + n // 2 + 3):
-        p = torch.randn(x.shape, **like)
-        before, y, g, h = energy + p.square().sum(-1) / 2, x, grad, step[..., None] * mask
-        for _ in range(20):
-            p = p - h / 2 * g
-            y = y + h * p
-            e, g = evaluate(y)
-            p = p - h / 2 * g
-        chance = (before - e - p.square().sum(-1) / 2).nan_to_num(-1e9).clamp(max=0).exp()
-        ok = torch.rand(chance.shape, **like) < chance
-        x, grad, energy = (
-            y.where(ok[..., None], x),
-            g.where(ok[..., None], grad),
-            e.where(ok, energy),
-        )
-        if i < n // 2 + 3:
-            step = step * (0.7 * (chance - 0.7)).exp()
+    n_kept = -(-n_draws // n_chains)
+    n_warm_up = _LEAST_WARM_UP + int(_WARM_UP_SHARE * n_kept)
+    weights = mean.new_empty(len(mean), n_kept, n_chains, network.n_parameters)
+    log_scales = mean.new_empty(len(mean), n_kept, n_chains, len(scales.spread))
+    n_accepted = torch.zeros_like(state.accepted)
+    for i in tqdm(range(-n_warm_up, n_kept), "Sampling", unit="trajectory", disable=not verbose):
+        step()
+        if i < 0:
+            hamiltonian.adapt_mass(state)
         else:
-            kept.append(x)
-            accepted.append(chance)
-    x = torch.cat(kept, 1)[:, :n_draws]
+            weights[:, i] = target.weights(state.position)
+            log_scales[:, i] = target.log_scales(state.position)
+            n_accepted += state.accepted
+
     return Chains(
-        x[..., :P] * scales.expand(x[..., P:]),
-        x[..., P:],
-        torch.stack(accepted).mean(0),
-        step,
-        torch.ones_like(step[:, 0]),
+        weights.flatten(1, 2)[:, -n_draws:],
+        log_scales.flatten(1, 2)[:, -n_draws:],
+        n_accepted / n_kept,
+        state.step_size,
+        torch.stack([_agreement(network, data, draws) for draws in weights]),
     )
+
+
+def split_r_hat(values: Tensor) -> Tensor:
+    """Compare the half chains of values (draws, chains, quantities), pooling the quantities.
+
+    This is Gelman and Rubin's ratio of the total spread to that within a half chain. It is near 1
+    when they agree, and NaN for chains of under four draws.
+    """
+    n = len(values) // 2
+    if n < 2:
+        return values.new_full((), torch.nan)
+    halves = torch.cat([values[:n], values[-n:]], dim=1)
+    within, between = halves.var(0).mean(), halves.mean(0).var(0).mean()
+    return ((n - 1) / n + between / within.clamp(min=1e-12)).sqrt()
+
+
+def _agreement(network: Network, data: Dataset, draws: Tensor) -> Tensor:
+    """Take `split_r_hat` of the probabilities that draws (draws, chains, P) give some rows."""
+    inputs = data.inputs[:: -(-data.n_rows // _MONITORED_ROWS)]
+    return split_r_hat(network.logits(draws, inputs).softmax(-2).flatten(2))

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from skbayesdisc._dataset import Dataset
+from skbayesdisc._dataset import Dataset, InputKind
 from skbayesdisc._discretized import appendix, posterior, quadrature, sampler, start, training
 from skbayesdisc._discretized.codebook import Codebook
 from skbayesdisc._discretized.conditionals import ForceTable
@@ -159,6 +159,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
 
     loss_curve_: list[float]
 
+    _enrich = True
     _rules: ClassVar[dict[str, rules.Rule]] = NetworkClassifier._rules | {
         "n_bisections": rules.integer(1, 12),
         "prior_scale": rules.one_of("evidence") | rules.POSITIVE,
@@ -251,13 +252,13 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
     def _training(self, data: Dataset, generator: torch.Generator) -> Training:
         """Settle the parameters that depend on the data's shape."""
         gain = 1.0 if self.prior_scale == "evidence" else float(self.prior_scale)
-        columns = torch.tensor(self._columns(), device=data.inputs.device)
+        columns, kinds = torch.tensor(self._inputs_layout(), device=data.inputs.device)
         block = min(-(-data.n_rows // _BLOCKS_PER_EPOCH), _LARGEST_BLOCK)
         return Training(
             self._network,
             data,
             ForceTable.bisected(int(self.n_bisections), data.inputs),
-            Scales.build(self._network, columns, gain, data.inputs),
+            Scales.build(self._network, columns, gain, data.inputs, kinds),
             _APPROXIMATIONS[self.approximation],
             *self._subspace(),
             block if self.batch_size == "auto" else int(self.batch_size),
@@ -338,12 +339,16 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
         log_scales = state.log_scales.unsqueeze(1)
         return theta * run.scales.expand(log_scales), log_scales, {}
 
-    def _columns(self) -> np.ndarray:
-        """Give the user's column behind each of the network's inputs."""
-        return np.arange(self._network.sizes[0]) if self._encoder is None else self._encoder.columns
+    def _inputs_layout(self) -> np.ndarray:
+        """Give the user's column behind each of the network's inputs, and the inputs' kinds."""
+        if self._encoder is None:
+            return np.array([(column, InputKind.PLAIN) for column in range(self.n_features_in_)]).T
+        return np.array([self._encoder.columns, self._encoder.kinds])
 
-    def _by_column(self, importances: np.ndarray) -> np.ndarray:
-        totals = np.bincount(self._columns(), importances, self.n_features_in_)
+    def _by_column(self, squared_scales: np.ndarray) -> np.ndarray:
+        totals = squared_scales.astype(np.float64)
+        if self._encoder is not None:
+            totals = self._encoder.attribute(totals, self.n_features_in_)
         return totals / totals.sum()
 
     def _floats_needed(self, n_rows: int) -> int:

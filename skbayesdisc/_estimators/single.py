@@ -56,6 +56,7 @@ class NetworkClassifier(PosteriorClassifier):
     _draws: np.ndarray  # float32, of shape (draws, n_parameters)
     _state: State  # All that training needs in order to go on.
 
+    _enrich: ClassVar[bool] = False  # Extra inputs pay only under a prior that can fade them.
     _rules: ClassVar[dict[str, rules.Rule]] = {
         "hidden_layer_sizes": rules.integer(1) | rules.sequence_of(rules.integer(1)),
         "activation": rules.one_of(*ACTIVATIONS),
@@ -169,7 +170,8 @@ class NetworkClassifier(PosteriorClassifier):
         if reset:
             self._encoder = None
             if self.preprocessing is not None:
-                self._encoder = Encoder.fit(matrix, weights, self._schema.n_levels)
+                n_levels = self._schema.n_levels
+                self._encoder = Encoder.fit(matrix, weights, n_levels, enrich=self._enrich)
         batches = gen_batches(len(matrix), 1024)
         inputs = np.concatenate([self._encode(matrix[rows]).astype(np.float32) for rows in batches])
         if not inputs.size:
