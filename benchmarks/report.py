@@ -203,13 +203,10 @@ def epochs(images: Images, *, descend: bool) -> Iterator[tuple[float, float]]:
     fitted = clone(MEMBER).set_params(max_iter=1, random_state=0).fit(X.numpy(), y.numpy())
     data = Dataset.from_labels(X, y.long(), torch.ones_like(X[:, 0]), 10)
     run = fitted._training(data, torch.Generator().manual_seed(0))
-    state = start.start(
-        run, *start.random_point(run, 1), fitted._effort().n_rounds, learn_scales=True
-    )
+    state = fitted._begin(run, [{}])
     if not descend:
-        state = start.start(
-            run, start.random_point(run, 1)[0], state.log_scales, 0, learn_scales=False
-        )
+        mean, _ = start.random_point(run, 1)
+        state = start.start(run, mean, state.log_scales, n_rounds=0, learn_scales=False)
     for _ in range(MEMBER.max_iter):
         state = run.step(state)
         points = quadrature.sigma_points(state.view.truncate(run.rank))[0]

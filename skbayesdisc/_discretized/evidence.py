@@ -9,9 +9,9 @@ from skbayesdisc._discretized.scales import Scales
 from skbayesdisc._network import Network
 
 _PROBES = 96
-_SHRINKAGE = 0.45
-_STRONG, _WEAK = 0.4, 0.7  # Held-out loss over that of guessing.
-_LEAST_FACTOR = 0.5
+_SHRINKAGE = 0.3
+_STRONG, _WEAK = 0.28, 0.5  # The posterior's mean loss, over the loss of guessing.
+_SKEW_EXPONENT = 0.6
 _NEWTON_STEPS, _LONGEST_STEP = 8, 0.5
 
 
@@ -20,13 +20,13 @@ def update(
 ) -> Tensor:
     """Give new log scales, from a mode ``z`` of the posterior under a standard normal prior.
 
-    A mode fits noise that the posterior would average out, and the many scales of single columns
+    A mode fits noise that the posterior would average out, and the many scales within a layer
     would follow it. So their prior is narrowed.
     """
     energy = z.square()
     gamma = curvature.determination(curvature.sketch(loss, z, _PROBES, generator))
     gamma = occam_factor(loss, z, gamma) * share_among_layers(loss.network, energy, gamma)
-    spread = torch.where(_spans_a_layer(loss.network, scales), 1, _SHRINKAGE) * scales.spread
+    spread = torch.where(_spans(scales).any(0), 1, _SHRINKAGE) * scales.spread
     return maximize(scales, log_scales, energy, gamma, spread**-2)
 
 
@@ -77,19 +77,34 @@ def occam_factor(loss: Loss, z: Tensor, gamma: Tensor) -> Tensor:
 
     With weak signal it charges too little: any layer's scale stretches the whole function, so
     each owes all of gamma, not its share. With nearly separable classes it charges too much: the
-    posterior is skewed, and its mass lies well beyond the mode. Akaike's estimate of the held-out
-    loss, as a fraction of the loss of guessing, tells the two cases apart.
+    posterior is skewed, the more so with many classes, and its mass lies well beyond the mode. The
+    posterior's mean loss, as a fraction of the loss of guessing, tells the two cases apart.
     """
     counts = loss.data.targets.sum(-1)
     guessing = -torch.xlogy(counts, counts / counts.sum()).sum()
-    held_out = loss(z.unsqueeze(1)) + gamma.sum(-1, keepdim=True)
-    weakness = ((held_out / (guessing + 1e-6) - _STRONG) / (_WEAK - _STRONG)).clamp(0, 1)
-    return _LEAST_FACTOR + (len(loss.network.shapes) - _LEAST_FACTOR) * weakness
+    mean_loss = loss(z.unsqueeze(1)) + gamma.sum(-1, keepdim=True) / 2
+    weakness = ((mean_loss / (guessing + 1e-6) - _STRONG) / (_WEAK - _STRONG)).clamp(0, 1)
+    least, most = len(counts) ** -_SKEW_EXPONENT, len(loss.network.shapes)
+    return least + (most - least) * weakness
 
 
-def _spans_a_layer(network: Network, scales: Scales) -> Tensor:
-    """Tell which log scales govern most of some layer's weights."""
-    members = scales.base.new_zeros(len(network.shapes), network.n_parameters)
-    for i, (weight, _) in enumerate(network.layers(members)):
+def balanced(scales: Scales) -> Tensor:
+    """Give log scales that keep the product of the first and last layers' gains, and equate them.
+
+    No update changes their ratio much; see `share_among_layers`. With a small first layer, hidden
+    units stay nearly linear at a mode, and independent runs find much the same network.
+    """
+    weights = scales.network.weights(scales.base)
+    first, last = (weights[i].square().sum(-1).mean().sqrt() for i in (0, -1))
+    spans = _spans(scales).to(first)
+    direction = spans[0] / spans[0].sum() - spans[-1] / spans[-1].sum()
+    return (last / first).log() / 2 * direction
+
+
+def _spans(scales: Scales) -> Tensor:
+    """Tell, as (layers, n_scales), which log scales govern all of which layer's weights."""
+    network = scales.network
+    members = scales.spread.new_zeros(len(network.shapes), network.n_parameters)
+    for i, weight in enumerate(network.weights(members)):
         weight[i] = 1 / weight[i].numel()
-    return scales.collect(members).amax(0) > 0.9
+    return scales.collect(members) > 0.99

@@ -14,7 +14,15 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from skbayesdisc._dataset import Dataset, InputKind
-from skbayesdisc._discretized import appendix, posterior, quadrature, sampler, start, training
+from skbayesdisc._discretized import (
+    appendix,
+    evidence,
+    posterior,
+    quadrature,
+    sampler,
+    start,
+    training,
+)
 from skbayesdisc._discretized.codebook import Codebook
 from skbayesdisc._discretized.conditionals import ForceTable
 from skbayesdisc._discretized.rounding import round_to_code
@@ -287,6 +295,8 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
                 return state
         else:
             mean, log_scales = start.random_point(run, len(states))
+            if learn and self.integration != "sample":  # Chains find the layers' ratio themselves.
+                log_scales = log_scales + evidence.balanced(run.scales)
         return start.start(run, mean, log_scales, self._effort().n_rounds, learn_scales=learn)
 
     def _iterate(self, run: Training, state: training.State) -> tuple[training.State, Tensor]:
