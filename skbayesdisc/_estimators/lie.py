@@ -27,7 +27,109 @@ _PARAMETERS_PER_BLOCK = 2**16  # Up to here, the calls of a step cost more than 
 
 
 class LieGroupBayesClassifier(NetworkClassifier):
-    """A Bayesian multilayer perceptron, trained by moving a base distribution with a group."""
+    """A Bayesian multilayer perceptron, trained by moving a base distribution with a group.
+
+    The posterior is a fixed base distribution, shifted, stretched or rotated by an element of a
+    Lie group. Each step draws weights, backpropagates a minibatch and moves the element along the
+    group's exponential map (Kiral, Möllenhoff and Khan). A step costs little more than one of
+    Adam, so this is the estimator for many rows, large networks and data that arrives in parts.
+
+    Scales are in units of ``1 / sqrt(fan_in)``, so that one value suits every layer.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : int or sequence of int, default=(64,)
+        The width of each hidden layer.
+    activation : {"relu", "silu", "tanh", "logistic", "identity", "mixed"}, default="relu"
+        The hidden units' function.
+    group : {"affine", "additive", "multiplicative", "stiefel", "natural"}, default="affine"
+        What is learned for each weight: its location and width ("affine"), its location
+        ("additive"), or its magnitude ("multiplicative"). "stiefel" rotates orthogonal hidden
+        weights. "natural" is no group but Khan and Rue's rule for a diagonal Gaussian.
+    base_distribution : str, default="auto"
+        For "affine" and "additive", one of "gaussian", "laplace", "logistic", "student_t" (5
+        degrees of freedom), "cauchy" and "uniform". For "multiplicative", one of "log_normal",
+        "rayleigh" and "gamma". For the others, "gaussian". "auto" is the first that is listed.
+    noise_scale : float or "auto", default="auto"
+        The base distribution's width: fixed for "additive" and "stiefel", and the starting value
+        for "affine" and "natural". For "multiplicative" it is relative to the weight: the
+        standard deviation of a log-normal's logarithm, or of a gamma of mean 1. The Rayleigh
+        distribution has no width to set.
+    signs : {"paired", "weight", "node"}, default="paired"
+        For "multiplicative" alone. A weight is the difference of two magnitudes, or keeps its own
+        first sign, or shares the sign of the excitatory or inhibitory unit that it leaves.
+    temperature : float or "auto", default="auto"
+        The weight of the entropy. 1 is variational Bayes, whatever the number of rows and the
+        batch size; "auto" is colder, the more so for a larger network, and predicts better.
+        "additive" and "stiefel" cannot change the entropy and ignore it.
+    prior_scale : float or "auto", default="auto"
+        The standard deviation of the Gaussian prior on weights and biases. Under the affine group
+        a Cauchy base has a Cauchy prior of this scale.
+    learning_rate : float or "auto", default="auto"
+        The peak of a cosine schedule. It is dimensionless, about the most that a step moves a
+        coordinate, and lies between 0.01 and 0.3 for every group. "auto" is lower for longer runs.
+    momentum : float, default=0.9
+        The decay of the average of directions, which is kept in the Lie algebra.
+    n_mc_samples : int, default=1
+        The draws of the weights in each step.
+    max_iter : int or "auto", default="auto"
+        The epochs over which the rate falls to zero. "auto" is 20, or as many as make 600 steps.
+    batch_size : int or "auto", default="auto"
+        The most rows in a step. "auto" is 200.
+    tol : float, default=1e-4
+        Once the training loss has stayed within ``tol`` for three rounds of at least 50 steps,
+        the schedule ends within three more. 0 runs every epoch.
+    n_draws : int, default=64
+        The draws of the weights that are kept for prediction.
+    preprocessing : "auto" or None, default="auto"
+        "auto" takes raw tables: any scale, categories and gaps. None takes a finite matrix as it
+        is, which should be of order 1.
+    categorical_features : sequence of int, str or bool, default=None
+        Columns, by position, name or mask, whose numbers are categories.
+    class_weight : dict, "balanced" or None, default=None
+        A factor for the sample weights of each class.
+    warm_start : bool, default=False
+        Start `fit` from the last fit's distribution, under the original prior, with a new schedule.
+    device : str, default="cpu"
+        Where torch trains, such as "cuda". The fitted model holds nothing there.
+    random_state : int, RandomState or None, default=None
+        The source of the first weights, the batches and the noise.
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    coef_draws_ : list of ndarray of shape (n_draws, fan_in, fan_out)
+        Each layer's weights.
+    intercept_draws_ : list of ndarray of shape (n_draws, fan_out)
+        Each layer's biases.
+    loss_curve_ : list of float
+        Each epoch's mean log loss on the training rows, at weights drawn from the posterior.
+    n_iter_ : int
+        The epochs that the last call of `fit` or `partial_fit` ran.
+    n_features_in_ : int
+        The number of columns seen in fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names, if all were strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from skbayesdisc import LieGroupBayesClassifier
+    >>> X, y = load_digits(return_X_y=True)
+    >>> model = LieGroupBayesClassifier(random_state=0).fit(X[:600], y[:600])
+    >>> model.predict(X[1200:1202])
+    array([7, 7])
+
+    Further rows make it more certain:
+
+    >>> before = model.predict_uncertainty(X[1200:]).epistemic.mean()
+    >>> model = model.partial_fit(X[600:1200], y[600:1200])
+    >>> bool(model.predict_uncertainty(X[1200:]).epistemic.mean() < before)
+    True
+    """
 
     _rules: ClassVar[dict[str, rules.Rule]] = NetworkClassifier._rules | {
         "group": rules.one_of(*GROUPS),
@@ -99,10 +201,39 @@ class LieGroupBayesClassifier(NetworkClassifier):
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Update the posterior with rows that it has not seen."""
+        """Update the posterior with rows that it has not seen.
+
+        For "affine" and "natural" this is Bayes' rule: the posterior so far becomes the prior, and
+        training runs on the new rows for ``max_iter`` epochs. A row that comes twice counts twice.
+        The other groups cannot record certainty. They train on the new rows as if those stood for
+        all seen so far, at a rate cut to their share, and so forget earlier rows gradually.
+
+        The first call fixes the classes and the encoding of the columns.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            New rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        classes : array-like of shape (n_classes,), default=None
+            Every label that will occur. None means those of the first call's rows.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many rows each row counts as.
+
+        Returns
+        -------
+        self
+            The updated estimator. After an error it is as it was before the call.
+        """
         with self._unchanged_on_error():
             self._check_parameters()
             first = not self.__sklearn_is_fitted__()
+            if self.class_weight == "balanced":
+                raise ValueError(
+                    "partial_fit cannot take class_weight='balanced', as a chunk does not show the "
+                    "classes' shares; pass a dict."
+                )
             rows = self._prepare(X, y, sample_weight, reset=first, classes=classes)
             if not first:
                 self._state = self._state | {"earlier_weight": self._state["weight"]}
@@ -173,8 +304,8 @@ class LieGroupBayesClassifier(NetworkClassifier):
         given = {name: float(value) for name, value in values.items() if value != "auto"}
         if not tempered:
             given.pop("temperature", None)
-        n_parameters = self._network.n_parameters
-        settings = automatic.settings(self.group, n_parameters, n_epochs * n_batches, given)
+        sizes = self._network.n_parameters, n_epochs * n_batches
+        settings = automatic.settings(self.group, self._base_name(), *sizes, given)
         if not tempered:
             settings["temperature"] = 1
         plan = Plan(
@@ -220,7 +351,8 @@ class LieGroupBayesClassifier(NetworkClassifier):
                 bar.update(len(losses))
                 if not losses.isfinite().all():
                     break
-        if not (rounds[-1].median(0).values < _DIVERGED * at_start.clamp(min=1)).all():
+        settled = rounds[-1].median(0).values < _DIVERGED * at_start.clamp(min=1)
+        if not (settled.all() and group.element.isfinite().all()):
             raise ValueError(
                 f"Training diverged at learning_rate={plan.learning_rate:.3g}. Lower it, or else "
                 "noise_scale, prior_scale or temperature; if preprocessing=None, scale the columns."

@@ -24,11 +24,18 @@ class Affine(Group):
     """The element stacks b and A, to shape (members, 2, n_parameters)."""
 
     bases = tuple(SYMMETRIC)
-    pace = (1, 0.2)  # Y_A is mostly noise: at the full rate some A stray far, and drag b along.
 
     @staticmethod
     def start(weights: Tensor, family: Family, generator: Generator) -> Tensor:
         return torch.stack([weights, (family.noise_scale * family.unit).expand_as(weights)], dim=1)
+
+    @property
+    def pace(self) -> tuple[float, ...]:
+        # Y_A is mostly noise: at the full rate some A stray far, and drag b along. A Cauchy A must
+        # be tiny, which would hold b still, and is kept down only by draws too rare to average.
+        if self.family.base.mean_square < math.inf:
+            return 1, 0.2
+        return max(1, 0.2 / self.family.noise_scale), 0.02
 
     def act(self, noise: Tensor) -> Tensor:
         return torch.addcmul(self.element[:, :1], noise, self.element[:, 1:])

@@ -34,20 +34,20 @@ def n_epochs(n_batches: int) -> int:
 
 
 def settings(
-    group: str, n_parameters: int, n_steps: int, given: dict[str, float]
+    group: str, base: str, n_parameters: int, n_steps: int, given: dict[str, float]
 ) -> dict[str, float]:
     """Complete the ``given`` learning rate, noise scale, temperature and prior scale.
 
     Noise in the gradient makes each coordinate wander by the rate times the root of the number of
     steps, so a longer run takes a lower rate. The noise of independent weights adds up in the
     output, so a larger network is kept colder. The prior widens as the temperature falls, which
-    leaves the tempered prior the same.
+    leaves the tempered prior the same. The largest of n Cauchy draws is of order n.
     """
     choice = _CHOICES[group]
     temperature = given.get("temperature", choice.temperature / (1 + n_parameters / _LARGE))
     return {
         "learning_rate": choice.learning_rate * min(1, math.sqrt(_STEPS / n_steps)),
-        "noise_scale": choice.noise_scale,
+        "noise_scale": min(choice.noise_scale, 4 / n_parameters if base == "cauchy" else 1),
         "temperature": temperature,
         "prior_scale": choice.tempered_prior_scale / math.sqrt(temperature),
     } | given

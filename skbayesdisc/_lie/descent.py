@@ -6,7 +6,7 @@ Every direction Y lies in the tangent space at the identity, so directions can b
     V <- 0.99 V + 0.01 (1 + Y^2)
     X = -rate pace M / sqrt(V)
 
-While Y is small, X is the plain step -rate pace M. Where Y is large, as it is far from the optimum or
+While Y is small, X is the plain momentum step. Where Y is large, as it is far from the optimum or
 with many rows, a coordinate moves by about ``rate`` at most. The fixed points are the same.
 """
 

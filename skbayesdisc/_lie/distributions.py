@@ -114,5 +114,5 @@ POSITIVE = {"log_normal": log_normal, "rayleigh": rayleigh, "gamma": gamma}
 
 
 def base_distribution(name: str, width: float) -> Base:
-    """Look a base up. A group stretches a symmetric one to its width; a positive one has its own."""
+    """Look a base up. Only a positive one takes the width; a group stretches the others to it."""
     return SYMMETRIC[name] if name in SYMMETRIC else POSITIVE[name](width)

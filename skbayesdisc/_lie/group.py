@@ -61,7 +61,6 @@ class Group(ABC):
     """
 
     bases: ClassVar[tuple[str, ...]]  # The base distributions that make sense, the default first.
-    pace: ClassVar[tuple[float, ...]] = (1,)  # Factors of the rate, along the element's axis -2.
     tempered: ClassVar[bool] = True  # Whether it changes the entropy, which a temperature weighs.
     capturable: ClassVar[bool] = True  # Whether a CUDA graph can record the three operations.
 
@@ -74,6 +73,11 @@ class Group(ABC):
     @abstractmethod
     def start(weights: Tensor, family: Family, generator: Generator) -> Tensor:
         """Give an element whose distribution lies near ``weights`` (members, n_parameters)."""
+
+    @property
+    def pace(self) -> tuple[float, ...]:
+        """Factors of the rate, along the element's axis -2."""
+        return (1,)
 
     @property
     def noise_shape(self) -> tuple[int, ...]:

@@ -23,12 +23,15 @@ class Natural(Group):
     """The element stacks m and P, to shape (members, 2, n_parameters)."""
 
     bases = ("gaussian",)
-    pace = (1, 0.3)  # Y_P is mostly noise: at the full rate some P stray far, and drag m along.
 
     @staticmethod
     def start(weights: Tensor, family: Family, generator: Generator) -> Tensor:
         precision = (family.noise_scale * family.unit) ** -2
         return torch.stack([weights, precision.expand_as(weights)], dim=1)
+
+    @property
+    def pace(self) -> tuple[float, ...]:
+        return 1, 0.3  # Y_P is mostly noise: at the full rate some P stray far, and drag m along.
 
     def act(self, noise: Tensor) -> Tensor:
         return torch.addcmul(self.element[:, :1], noise, self.element[:, 1:].rsqrt())

@@ -41,7 +41,7 @@ def test_affine_cauchy_recovers_a_cauchy_target():
         return 2 * (weights - 1.5) / (0.25 + (weights - 1.5) ** 2)
 
     group = make_group("affine", "cauchy", width=1, precision=1e-30)
-    assert_rests_at(optimise(group, gradient, rate=0.1), [1.5, 0.5])
+    assert_rests_at(optimise(group, gradient, rate=0.5, n_steps=2000), [1.5, 0.5])
 
 
 @pytest.mark.parametrize(

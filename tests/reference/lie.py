@@ -6,6 +6,7 @@ penalty, and returns the next element. There is no momentum, and N is 1.
 
 import numpy as np
 from scipy.linalg import expm
+from scipy.optimize import minimize
 
 
 def additive(g, noise, gradient, rate, width):
@@ -52,3 +53,26 @@ def cayley(Q, velocity):
 def polar(matrix):
     U, _, Vt = np.linalg.svd(matrix, full_matrices=False)
     return U @ Vt
+
+
+def variational_softmax(X, y, weights, prior_deviation):
+    """Give the means and deviations of the best diagonal Gaussian for two-class regression.
+
+    Only the difference of the two logits matters, and it is Gaussian, so quadrature gives the
+    bound. The two classes' means are opposite and their deviations equal; these are class 1's, the
+    bias last.
+    """
+    inputs = np.column_stack([X, np.ones(len(X))])
+    nodes, masses = np.polynomial.hermite_e.hermegauss(30)
+
+    def bound(packed):
+        mean, log_deviation = packed.reshape(2, -1)
+        variance = np.exp(2 * log_deviation)
+        margins = (2 * y - 1) * (
+            2 * inputs @ mean + np.outer(nodes, (2 * inputs**2 @ variance) ** 0.5)
+        )
+        loss = masses @ np.logaddexp(0, -margins) @ weights / masses.sum()
+        return loss + 2 * np.sum((mean**2 + variance) / (2 * prior_deviation**2) - log_deviation)
+
+    mean, log_deviation = minimize(bound, np.zeros(2 * inputs.shape[1])).x.reshape(2, -1)
+    return mean, np.exp(log_deviation)

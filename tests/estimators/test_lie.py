@@ -1,0 +1,267 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import load_digits, make_classification
+from sklearn.metrics import log_loss
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from skbayesdisc import LieGroupBayesClassifier, PosteriorEnsembleClassifier
+from skbayesdisc._lie import GROUPS
+from tests.common import assert_probabilities, blobs, fit_proba, frame, lie
+from tests.reference.lie import variational_softmax
+
+every_group = pytest.mark.parametrize("group", GROUPS)
+sequential_groups = pytest.mark.parametrize("group", ["affine", "natural"])
+
+
+@parametrize_with_checks([LieGroupBayesClassifier(group=group) for group in GROUPS])
+def test_check_estimator(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture(scope="module")
+def digits():
+    X, y = load_digits(return_X_y=True)
+    order = np.random.default_rng(0).permutation(len(y))
+    return X[order[:1000]], y[order[:1000]], X[order[1000:]], y[order[1000:]]
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"group": group, "base_distribution": base}
+        for group, kind in GROUPS.items()
+        for base in kind.bases
+    ]
+    + [{"group": "multiplicative", "signs": signs} for signs in ("weight", "node")],
+    ids=lambda params: "-".join(params.values()),
+)
+def test_every_family_learns_digits_untuned(params, digits):
+    X, y, X_test, y_test = digits
+    model = LieGroupBayesClassifier(random_state=0, **params).fit(X, y)
+    assert model.score(X_test, y_test) > 0.94
+    assert log_loss(y_test, model.predict_proba(X_test)) < 0.25
+
+
+@every_group
+@pytest.mark.parametrize(("n_rows", "max_iter"), [(50, "auto"), (60_000, 1)])
+def test_automatic_settings_train_on_few_rows_and_on_many(group, n_rows, max_iter):
+    X, y = make_classification(
+        n_rows + 1000, 5, n_clusters_per_class=1, class_sep=2, flip_y=0, random_state=0
+    )
+    model = LieGroupBayesClassifier(group=group, max_iter=max_iter, random_state=0)
+    assert log_loss(y[:1000], model.fit(X[1000:], y[1000:]).predict_proba(X[:1000])) < 0.2
+
+
+@sequential_groups
+@pytest.mark.parametrize(
+    ("n_rows", "row_weight", "batch_size"), [(30, 1, 30), (30, 1, 10), (30, 20, 30), (600, 1, 100)]
+)
+def test_temperature_one_is_variational_bayes(group, n_rows, row_weight, batch_size):
+    X, y = blobs(n_rows, n_classes=2, n_columns=2, distance=1)
+    weights = np.full(n_rows, row_weight)
+    model = LieGroupBayesClassifier(
+        (),
+        group=group,
+        temperature=1,
+        prior_scale=2,
+        n_mc_samples=32,
+        max_iter=1000 * batch_size // n_rows,
+        batch_size=batch_size,
+        tol=0,
+        n_draws=3000,
+        preprocessing=None,
+        random_state=0,
+    ).fit(X, y, weights)
+    draws = np.column_stack([model.coef_draws_[0][..., 1], model.intercept_draws_[0][:, 1]])
+
+    mean, deviation = variational_softmax(X, y, weights, prior_deviation=2 / np.sqrt(2))
+    # Adding the same to both classes' weights changes no probability, so that settles slowly.
+    other = np.append(model.coef_draws_[0][..., 0].mean(0), model.intercept_draws_[0][:, 0].mean())
+    assert_allclose(((draws.mean(0) - other) / 2 - mean) / deviation, 0, atol=0.15)
+    assert_allclose(draws.std(0), deviation, rtol=0.08)
+
+
+def test_temperature_one_gives_a_magnitude_that_no_row_informs_the_priors_mean_square():
+    X, y = blobs(n_columns=3)
+    X[:, 0] = 0
+    model = lie(group="multiplicative", signs="weight", temperature=1, prior_scale=3)
+    model.set_params(max_iter=600, n_draws=1000, preprocessing=None).fit(X, y)
+    assert np.mean(model.coef_draws_[0][:, 0] ** 2) == pytest.approx(3**2 / 3, rel=0.05)
+
+
+def test_stiefel_draws_are_orthogonal():
+    model = lie(group="stiefel", hidden_layer_sizes=(6, 4)).fit(*blobs())
+    widening, narrowing, _ = model.coef_draws_
+    for gram in (widening @ widening.swapaxes(1, 2), narrowing.swapaxes(1, 2) @ narrowing):
+        assert_allclose(gram * (1 - np.eye(len(gram[0]))), 0, atol=1e-5 * gram.max())
+
+
+def in_chunks(model, X, y, n_chunks=10):
+    for rows in np.array_split(np.arange(len(y)), n_chunks):
+        model.partial_fit(X[rows], y[rows], classes=np.unique(y))
+    return model
+
+
+@sequential_groups
+def test_ten_chunks_end_near_one_fit(group, digits):
+    X, y, X_test, y_test = digits
+    model = LieGroupBayesClassifier(group=group, temperature=1, random_state=0)
+    whole = log_loss(y_test, clone(model).fit(X, y).predict_proba(X_test))
+    assert log_loss(y_test, in_chunks(model, X, y).predict_proba(X_test)) < 1.1 * whole
+
+
+@sequential_groups
+def test_chunks_accumulate_the_certainty_of_one_fit(group):
+    X, y = blobs(1000, n_classes=2, distance=0.5)
+    model = lie(group=group, hidden_layer_sizes=(), max_iter="auto", n_mc_samples=8, n_draws=1000)
+    whole = clone(model).fit(X, y).coef_draws_[0].std(0)
+    assert_allclose(in_chunks(model, X, y, n_chunks=5).coef_draws_[0].std(0), whole, rtol=0.2)
+
+
+@every_group
+def test_a_small_contrary_chunk_does_not_undo_a_large_one(group):
+    X, y = blobs(600, n_classes=2, distance=8)
+    model = lie(group=group).partial_fit(X, y)
+    before = model.predict_proba(X)
+    model.partial_fit(X[:6], 1 - y[:6])
+    assert log_loss(y, before) < log_loss(y, model.predict_proba(X)) < np.log(2) / 2
+
+
+def test_the_first_chunk_fixes_the_encoder():
+    X, y = frame()
+    model = lie().partial_fit(X, y)
+    encoder = model._encoder
+    model.partial_fit(X.assign(size=X["size"] + 5, colour="pink"), y)
+    assert model._encoder is encoder
+    assert_probabilities(model.predict_proba(X))
+
+
+def test_partial_fit_refuses_balanced_class_weights():
+    with pytest.raises(ValueError, match="class_weight='balanced'"):
+        lie(class_weight="balanced").partial_fit(*blobs())
+
+
+@every_group
+def test_warm_start_goes_on_from_the_last_fit(group):
+    model = lie(group=group, warm_start=True).fit(*blobs())
+    first = model.loss_curve_
+    assert np.mean(model.fit(*blobs()).loss_curve_[:3]) < np.mean(first[:3]) / 2
+
+
+def test_warm_start_does_not_count_the_rows_twice():
+    X, y = blobs(n_classes=2, distance=0.5)
+    model = lie(hidden_layer_sizes=(), max_iter=600, n_mc_samples=8, n_draws=1000, warm_start=True)
+    once = model.fit(X, y).coef_draws_[0].std(0)
+    assert_allclose(model.fit(X, y).coef_draws_[0].std(0), once, rtol=0.15)
+
+
+@pytest.mark.parametrize(
+    "change", [{"group": "additive"}, {"signs": "node"}, {"base_distribution": "gamma"}]
+)
+def test_training_cannot_go_on_in_another_family(change):
+    model = lie(group="multiplicative").fit(*blobs()).set_params(**change)
+    with pytest.raises(ValueError, match="began with group='multiplicative', base_distribution="):
+        model.partial_fit(*blobs())
+
+
+@pytest.mark.parametrize(
+    ("group", "base"), [("affine", "gamma"), ("multiplicative", "gaussian"), ("natural", "cauchy")]
+)
+def test_a_senseless_pair_is_refused_with_those_that_make_sense(group, base):
+    with pytest.raises(
+        ValueError, match=f"'{group}'.*'{base}'.*'multiplicative' with .*'rayleigh'"
+    ):
+        lie(group=group, base_distribution=base).fit(*blobs())
+
+
+@every_group
+def test_a_diverging_run_names_the_rate(group):
+    with pytest.raises(ValueError, match="learning_rate"):
+        lie(group=group, learning_rate=1e6).fit(*blobs(distance=0.5))
+
+
+CHANGES = {
+    "hidden_layer_sizes": (8, 4),
+    "activation": "tanh",
+    "noise_scale": 0.11,
+    "prior_scale": 0.5,
+    "learning_rate": 0.01,
+    "momentum": 0.5,
+    "n_mc_samples": 2,
+    "max_iter": 5,
+    "batch_size": 16,
+    "n_draws": 3,
+    "preprocessing": None,
+    "categorical_features": [0],
+    "class_weight": {0: 5},
+    "random_state": 1,
+}
+WHERE_THEY_APPLY = [
+    ("base_distribution", "laplace", ["affine", "additive"]),
+    ("base_distribution", "rayleigh", ["multiplicative"]),
+    ("signs", "node", ["multiplicative"]),
+    ("temperature", 1, ["affine", "multiplicative", "natural"]),
+]
+
+
+def has_effect(group, **change):
+    X, y = blobs()
+    X = X.round()
+    usual = fit_proba(lie(group=group, max_iter=10), X, y)
+    return (
+        abs(fit_proba(lie(group=group, max_iter=10).set_params(**change), X, y) - usual).max()
+        > 1e-4
+    )
+
+
+@every_group
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_parameter_has_an_effect(group, name):
+    assert has_effect(group, **{name: CHANGES[name]})
+
+
+@pytest.mark.parametrize(("name", "value", "groups"), WHERE_THEY_APPLY)
+def test_a_parameter_has_an_effect_only_where_it_applies(name, value, groups):
+    tried = groups if name == "base_distribution" else GROUPS
+    assert [group for group in tried if has_effect(group, **{name: value})] == groups
+
+
+def test_every_parameter_has_a_test_of_its_effect():
+    on_their_own = {"group", "tol", "verbose", "warm_start", "device"}
+    tested = {*CHANGES, *(name for name, *_ in WHERE_THEY_APPLY), *on_their_own}
+    assert tested == set(lie().get_params())
+
+
+def test_no_two_groups_give_the_same_model():
+    assert len({fit_proba(lie(group=group), *blobs()).tobytes() for group in GROUPS}) == len(GROUPS)
+
+
+def test_tol_ends_a_run_early():
+    assert lie(max_iter=1000, tol=0).fit(*blobs()).n_iter_ == 1000
+    model = lie(max_iter=1000, tol=0.2).fit(*blobs())
+    assert len(model.loss_curve_) == model.n_iter_ < 500
+
+
+def test_verbose_shows_progress_and_changes_nothing(capsys):
+    quiet = fit_proba(lie(max_iter=40), *blobs())
+    assert capsys.readouterr() == ("", "")
+    assert_array_equal(fit_proba(lie(max_iter=40, verbose=1), *blobs()), quiet)
+    assert "40/40" in capsys.readouterr().err
+
+
+def test_loss_curve_is_the_mean_log_loss_of_the_draws():
+    X, y = blobs(distance=0.5)
+    model = lie(n_mc_samples=100, n_draws=200, batch_size=20).fit(X, y, np.full(60, 3))
+    expected = -np.log(model.sample_proba(X)[:, np.arange(60), y]).mean()
+    assert model.loss_curve_[-1] == pytest.approx(expected, rel=0.02)
+
+
+@every_group
+def test_members_of_an_ensemble_differ_and_each_goes_on_alone(group):
+    X, y = blobs(distance=6)
+    member = lie(group=group, batch_size=25)
+    ensemble = PosteriorEnsembleClassifier(member, n_estimators=4, random_state=0).fit(X, y)
+    assert len({tuple(member.loss_curve_) for member in ensemble.estimators_}) == 4
+    assert all(member.partial_fit(X, y).score(X, y) > 0.9 for member in ensemble.estimators_)
