@@ -56,7 +56,7 @@ def training(curves: dict[str, np.ndarray]) -> None:
 
 def ensemble(members: np.ndarray, averaged: tuple[float, float], sgd: tuple[float, float]) -> None:
     """Figure 4, from pairs of log loss and accuracy."""
-    figure, (ax,) = _panels(1, width=5.5)
+    figure, (ax,) = _panels(1, width=7)
     ax.scatter(*members.T, 12, GREY, lw=0, label=f"{len(members)} members")
     ax.scatter(*averaged, 130, BLUE, marker="*", label="Their ensemble")
     ax.scatter(*sgd, 40, ORANGE, marker="s", label="Tuned SGD")

@@ -78,14 +78,15 @@ def occam_factor(loss: Loss, z: Tensor, gamma: Tensor) -> Tensor:
     With weak signal it charges too little: any layer's scale stretches the whole function, so
     each owes all of gamma, not its share. With nearly separable classes it charges too much: the
     posterior is skewed, the more so with many classes, and its mass lies well beyond the mode. The
-    posterior's mean loss, as a fraction of the loss of guessing, tells the two cases apart.
+    posterior's mean loss, as a fraction of the loss of guessing, tells the two cases apart. Past
+    weak signal the factor goes on rising, so that chance patterns in pure noise fade.
     """
     counts = loss.data.targets.sum(-1)
     guessing = -torch.xlogy(counts, counts / counts.sum()).sum()
     mean_loss = loss(z.unsqueeze(1)) + gamma.sum(-1, keepdim=True) / 2
-    weakness = ((mean_loss / (guessing + 1e-6) - _STRONG) / (_WEAK - _STRONG)).clamp(0, 1)
-    least, most = len(counts) ** -_SKEW_EXPONENT, len(loss.network.shapes)
-    return least + (most - least) * weakness
+    weakness = ((mean_loss / (guessing + 1e-6) - _STRONG) / (_WEAK - _STRONG)).clamp(0, 2)
+    least, in_full = len(counts) ** -_SKEW_EXPONENT, len(loss.network.shapes)
+    return least + (in_full - least) * weakness
 
 
 def balanced(scales: Scales) -> Tensor:

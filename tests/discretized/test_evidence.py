@@ -44,11 +44,13 @@ def test_repeated_updates_reach_the_highest_evidence_of_a_linear_model():
     design, prior = random(0, 30, network.n_parameters), scales.spread**-2
     y = design @ (random(1, network.n_parameters) * (torch.arange(16) % 3 == 0)) + random(2, 30)
 
-    def slope(log_scales):
-        log_scales = log_scales.clone().requires_grad_()
+    def cost(log_scales):
         covariance = design * scales.expand(log_scales) ** 2 @ design.T + torch.eye(30)
-        cost = y @ covariance.inverse() @ y + covariance.logdet() + prior @ log_scales**2
-        return torch.autograd.grad(cost / 2, log_scales)[0].abs().max()
+        return (y @ covariance.inverse() @ y + covariance.logdet() + prior @ log_scales**2) / 2
+
+    def slope(log_scales):
+        steps = 1e-4 * torch.eye(len(prior), dtype=torch.float64)
+        return max(abs(cost(log_scales + step) - cost(log_scales - step)) for step in steps) / 2e-4
 
     log_scales = torch.zeros_like(scales.spread)
     assert slope(log_scales) > 1
@@ -72,3 +74,14 @@ def test_layers_share_gamma_as_they_share_energy():
     )
     torch.testing.assert_close(first, last, atol=1e-5, rtol=0)
     torch.testing.assert_close(shared.sum(1), gamma.sum(1), atol=1e-5, rtol=0)
+
+
+def test_balancing_equates_the_gains_and_keeps_their_product():
+    network = Network((5, 8, 6, 3), "mixed")
+    scales = Scales.build(network, torch.arange(5), 2.0, DOUBLE)
+    before, after = (
+        [float(weight[-1].norm()) for weight in network.weights(scale)]
+        for scale in (scales.base, scales.expand(evidence.balanced(scales)))
+    )
+    outer = (before[0] * before[2]) ** 0.5
+    assert after == pytest.approx([outer, before[1], outer])
