@@ -20,17 +20,23 @@ from threadpoolctl import threadpool_limits
 from skbayesdisc import LieGroupBayesClassifier
 from skbayesdisc.metrics import calibration_error
 
-HIDDEN = (512, 256)
+HIDDEN = (512, 256, 256)
 N_HELD_OUT = 10_000
 
 # Chosen with --validate on MNIST. What is not listed is at its default.
 SETTINGS = {
-    "additive": {"max_iter": 25},
-    "multiplicative": {"max_iter": 25},
-    "affine": {"max_iter": 25},
-    "natural": {"max_iter": 25},
+    "additive": {"max_iter": 25, "noise_scale": 0.8},
+    "multiplicative": {
+        "max_iter": 70,
+        "noise_scale": 0.5,
+        "temperature": 0.01,
+        "prior_scale": 30,
+        "learning_rate": 0.03,
+    },
+    "affine": {"max_iter": 10},
+    "natural": {"max_iter": 10},
     "stiefel": {"max_iter": 10, "batch_size": 1000},
-    "MLPClassifier": {"max_iter": 25},
+    "MLPClassifier": {"max_iter": 10},
 }
 
 

@@ -10,8 +10,10 @@ from sklearn.metrics import log_loss
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from benchmarks.lie_images import HIDDEN, Images, image_parser, read_images, timed_fit
+from benchmarks.lie_images import Images, image_parser, read_images, timed_fit
 from skbayesdisc import LieGroupBayesClassifier
+
+HIDDEN = (512, 256)
 
 
 def _peer(images: Images, n_epochs: int, seed: int) -> list[tuple[float, float]]:

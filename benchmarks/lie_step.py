@@ -14,13 +14,13 @@ from skbayesdisc._dataset import Dataset
 from skbayesdisc._lie import GROUPS
 from skbayesdisc._lie.distributions import base_distribution
 from skbayesdisc._lie.group import Family, Prior, units
-from skbayesdisc._lie.training import Plan, Stepper
+from skbayesdisc._lie.training import Plan, train
 from skbayesdisc._network import Network
 
 NETWORK = Network((784, 512, 256, 10), "relu")
 BATCH_SIZE = 200
 N_STEPS = 50
-N_REPEATS = 5
+N_REPEATS = 3
 
 
 def _adam(inputs: torch.Tensor, labels: torch.Tensor, *, fused: bool) -> Callable[[], None]:
@@ -44,8 +44,7 @@ def _lie(name: str, inputs: torch.Tensor, labels: torch.Tensor) -> Callable[[], 
     group = kind(element, family, Prior(torch.zeros(()), unit**-2))
     data = Dataset.from_labels(inputs, labels, torch.ones(len(labels)), NETWORK.sizes[-1])
     plan = Plan(1, BATCH_SIZE, n_samples=1, learning_rate=0.01, momentum=0.9, loss_factor=50, tol=0)
-    stepper, rates = Stepper(group, data, plan, generator), torch.full([N_STEPS], 0.01)
-    return torch.inference_mode()(lambda: stepper.run(rates))
+    return torch.inference_mode()(lambda: list(train(group, data, plan, generator)))
 
 
 def main() -> None:

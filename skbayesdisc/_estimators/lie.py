@@ -206,7 +206,8 @@ class LieGroupBayesClassifier(NetworkClassifier):
         For "affine" and "natural" this is Bayes' rule: the posterior so far becomes the prior, and
         training runs on the new rows for ``max_iter`` epochs. A row that comes twice counts twice.
         The other groups cannot record certainty. They train on the new rows as if those stood for
-        all seen so far, at a rate cut to their share, and so forget earlier rows gradually.
+        all seen so far, and so forget earlier rows gradually. For every group the rate is cut to
+        the new rows' share of all rows, so that a few odd ones cannot undo many.
 
         The first call fixes the classes and the encoding of the columns.
 
@@ -268,23 +269,24 @@ class LieGroupBayesClassifier(NetworkClassifier):
     def _train(
         self, data: Dataset, states: Sequence[State], generator: torch.Generator
     ) -> list[dict[str, Any]]:
-        family = f"group={self.group!r}, base_distribution={self._base_name()!r}"
-        family += f", signs={self.signs!r}" if self.group == "multiplicative" else ""
-        if states[0] and str(states[0]["family"]) != family:
-            raise ValueError(
-                f"Training began with {states[0]['family']} and cannot go on otherwise. To start "
-                "afresh, call fit with warm_start=False."
-            )
+        family = self._check_family(states[0])
+        # With one seed for all calls, the same errors would recur and add up.
+        n_fits = int(states[0].get("n_fits", 0))
+        generator.manual_seed(generator.initial_seed() + n_fits)
         plan, settings = self._plan(data.n_rows)
         group = self._start(states, settings, data.inputs, generator)
         weight, earlier = float(data.weights.sum()), float(states[0].get("earlier_weight", 0))
-        if earlier and (posterior := group.as_prior()):
-            group.prior = posterior
-        elif earlier:
-            plan = plan.for_share(weight / (earlier + weight))
+        if earlier:
+            share = weight / (earlier + weight)
+            plan = plan._replace(learning_rate=plan.learning_rate * share)
+            if posterior := group.as_prior():
+                group.prior = posterior
+            else:
+                plan = plan._replace(loss_factor=plan.loss_factor / share)
         curves = self._run(group, data, plan, generator)
         draws = draw(group, int(self.n_draws), generator)
-        shared = {"family": np.array(family), "weight": np.array(earlier + weight)}
+        history = {"family": family, "n_fits": n_fits + 1, "weight": earlier + weight}
+        shared = {name: np.array(value) for name, value in history.items()}
         return [
             {
                 "_draws": own_draws.numpy(),
@@ -294,6 +296,17 @@ class LieGroupBayesClassifier(NetworkClassifier):
             }
             for own_draws, element, curve in zip(draws, group.element.cpu(), curves.T, strict=True)
         ]
+
+    def _check_family(self, state: State) -> str:
+        """Name the family of distributions, refusing a state that belongs to another."""
+        family = f"group={self.group!r}, base_distribution={self._base_name()!r}"
+        family += f", signs={self.signs!r}" if self.group == "multiplicative" else ""
+        if state and str(state["family"]) != family:
+            raise ValueError(
+                f"Training began with {state['family']} and cannot go on otherwise. To start "
+                "afresh, call fit with warm_start=False."
+            )
+        return family
 
     def _plan(self, n_rows: int) -> tuple[Plan, dict[str, float]]:
         """Resolve every "auto"."""

@@ -41,13 +41,15 @@ def settings(
     Noise in the gradient makes each coordinate wander by the rate times the root of the number of
     steps, so a longer run takes a lower rate. The noise of independent weights adds up in the
     output, so a larger network is kept colder. The prior widens as the temperature falls, which
-    leaves the tempered prior the same. The largest of n Cauchy draws is of order n.
+    leaves the tempered prior the same. The largest of n Cauchy draws is of order n, so that base
+    starts narrower, and is kept so by a colder temperature.
     """
     choice = _CHOICES[group]
     temperature = given.get("temperature", choice.temperature / (1 + n_parameters / _LARGE))
+    narrowing = min(1, 10 / n_parameters) if base == "cauchy" else 1
     return {
         "learning_rate": choice.learning_rate * min(1, math.sqrt(_STEPS / n_steps)),
-        "noise_scale": min(choice.noise_scale, 4 / n_parameters if base == "cauchy" else 1),
-        "temperature": temperature,
+        "noise_scale": choice.noise_scale * narrowing,
+        "temperature": temperature * narrowing,
         "prior_scale": choice.tempered_prior_scale / math.sqrt(temperature),
     } | given

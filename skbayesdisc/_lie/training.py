@@ -33,12 +33,6 @@ class Plan(NamedTuple):
     loss_factor: float
     tol: float
 
-    def for_share(self, share: float) -> "Plan":
-        """Let rows that are a share of all those seen stand for them all, and move only so far."""
-        return self._replace(
-            loss_factor=self.loss_factor / share, learning_rate=self.learning_rate * share
-        )
-
 
 class Stepper:
     """One step of the rule, and the tables from which a round's steps read."""
@@ -62,18 +56,12 @@ class Stepper:
         self._offsets = self._position.new_empty(n_steps)
         self._rates = element.new_empty(n_steps)
         self._losses = element.new_empty(n_steps, len(element), plan.n_samples)
-        self._step = replayed(self.step, generator) if group.capturable else self.step
-
-    def run(self, rates: Tensor) -> Tensor:
-        """Take a step at each rate, for whole epochs; give their losses (epochs, members) a row."""
-        self.prepare(rates)
-        for _ in range(len(rates)):
-            self._step()
-        losses = self._losses[: len(rates)].unflatten(0, (-1, self.n_batches))
-        return losses.mean((1, 3)) / self._total_weight
+        # One shuffle an epoch serves all members, as each numbers the rows in its own way.
+        numberings = [torch.arange(data.n_rows, device=element.device)]
+        self._numberings = torch.stack(numberings + [self._permutation() for _ in element[1:]])
 
     def prepare(self, rates: Tensor) -> None:
-        """Fill the tables for a round."""
+        """Fill the tables for a round of whole epochs, with one rate a step."""
         self._position.zero_()
         self._rates[: len(rates)] = rates
         self._noise.refill(self._generator)
@@ -94,14 +82,21 @@ class Stepper:
         self._losses.index_copy_(0, position, loss[None])
         position.add_(1)
 
+    def losses(self, n_epochs: int) -> Tensor:
+        """Give the mean loss of a row, (epochs, members), in the round's first epochs."""
+        by_epoch = self._losses.unflatten(0, (-1, self.n_batches))[:n_epochs]
+        return by_epoch.mean((1, 3)) / self._total_weight
+
+    def _permutation(self) -> Tensor:
+        generator = self._generator
+        return torch.randperm(self._data.n_rows, generator=generator, device=generator.device)
+
     def _shuffle(self) -> None:
-        """Order the rows anew for each member and epoch; a short last batch wraps round."""
-        n_rows, (_, n_members, batch_size) = self._data.n_rows, self._rows.shape
+        """Order the rows anew for each epoch; a short last batch wraps round."""
         for epoch in self._rows.split(self.n_batches):
-            for member in range(n_members):
-                order = torch.randperm(n_rows, generator=self._generator, device=epoch.device)
-                order = torch.cat([order, order[: self.n_batches * batch_size - n_rows]])
-                epoch[:, member] = order.view(self.n_batches, batch_size)
+            order = self._permutation()
+            order = torch.cat([order, order[: epoch[:, 0].numel() - len(order)]])
+            epoch.copy_(self._numberings[:, order.view(self.n_batches, -1)].transpose(0, 1))
 
 
 def train(group: Group, data: Dataset, plan: Plan, generator: Generator) -> Iterator[Tensor]:
@@ -111,6 +106,7 @@ def train(group: Group, data: Dataset, plan: Plan, generator: Generator) -> Iter
     ``tol`` for three rounds, the rest of the fall is squeezed into as many.
     """
     stepper = Stepper(group, data, plan, generator)
+    step = replayed(stepper.step, generator) if group.capturable else stepper.step
     remaining, progress = plan.n_epochs, 0.0
     history: list[Tensor] = []
     while remaining:
@@ -119,7 +115,10 @@ def train(group: Group, data: Dataset, plan: Plan, generator: Generator) -> Iter
         stride = (1 - progress) / (remaining * stepper.n_batches)
         times = progress + stride * (torch.arange(n_steps, dtype=torch.float64, device="cpu") + 0.5)
         rates = (times / _WARM_UP).clamp(max=1) * (times * (math.pi / 2)).cos() ** 2
-        losses = stepper.run(plan.learning_rate * rates).cpu()
+        stepper.prepare(plan.learning_rate * rates)
+        for _ in range(n_steps):
+            step()
+        losses = stepper.losses(n_epochs).cpu()
         yield losses
         remaining, progress = remaining - n_epochs, progress + stride * n_steps
         history.append(losses.mean(0))
