@@ -57,7 +57,8 @@ class Network:
 
     def logits(self, parameters: Tensor, inputs: Tensor) -> Tensor:
         """Map inputs ([members,] rows, features) to logits (..., classes, rows)."""
-        pre, _ = self._forward(self.layers(parameters.reshape(-1, self.n_parameters)), inputs)
+        first, *later = self.layers(parameters.reshape(-1, self.n_parameters))
+        pre, _ = self._forward(first_values(first, inputs), later)
         return pre[-1].unflatten(0, parameters.shape[:-1])
 
     def loss(self, parameters: Tensor, data: Dataset) -> Tensor:
@@ -75,12 +76,28 @@ class Network:
         logits, gradient = self._backpropagate(parameters, data)
         return _cross_entropy(logits, data).view(parameters.shape[:-1]), gradient
 
-    def _forward(self, layers: list[Layer], inputs: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+    def propagate(
+        self, first: Tensor, later: list[Layer], data: Dataset
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """Go from the first layer's values (networks, units, rows) to the loss and back.
+
+        Returns the logits, the loss's derivative by those values, and its gradient by the
+        ``later`` layers, in parts (networks, length) to be concatenated.
+        """
+        pre, post = self._forward(first, later)
+        delta = _by_member(pre[-1].softmax(-2), data)
+        delta = delta.mul_(data.weights.unsqueeze(-3)).sub_(data.targets.unsqueeze(-3))
+        delta = delta.view_as(pre[-1])
+        parts: list[Tensor] = []
+        for i in reversed(range(len(later))):
+            parts[:0] = torch.bmm(delta, post[i].mT).flatten(1), delta.sum(-1)
+            delta = torch.bmm(later[i][0].mT, delta)
+            delta = ACTIVATIONS[self.activation].backward(delta, pre[i], post[i])
+        return pre[-1], delta, parts
+
+    def _forward(self, first: Tensor, later: list[Layer]) -> tuple[list[Tensor], list[Tensor]]:
         """Return every layer's values before, and the hidden ones' after, the activation."""
-        (weight, bias), *later = layers
-        stacked = weight.reshape(*inputs.shape[:-2], -1, weight.shape[-1])
-        pre = [(stacked @ inputs.mT).view(*bias.shape, -1).add_(bias.unsqueeze(-1))]
-        post = []
+        pre, post = [first], []
         for weight, bias in later:
             post.append(ACTIVATIONS[self.activation].forward(pre[-1]))
             pre.append(torch.baddbmm(bias.unsqueeze(-1), weight, post[-1]))
@@ -88,19 +105,23 @@ class Network:
 
     def _backpropagate(self, parameters: Tensor, data: Dataset) -> tuple[Tensor, Tensor]:
         """Return the logits and the loss's gradient."""
-        layers = self.layers(parameters.reshape(-1, self.n_parameters))
-        pre, post = self._forward(layers, data.inputs)
-        delta = _by_member(pre[-1].softmax(-2), data)
-        delta = delta.mul_(data.weights.unsqueeze(-3)).sub_(data.targets.unsqueeze(-3))
-        delta = delta.view_as(pre[-1])
-        parts = []
-        for i in reversed(range(len(post))):
-            parts += [delta.sum(-1), torch.bmm(delta, post[i].mT).flatten(1)]
-            delta = torch.bmm(layers[i + 1][0].mT, delta)
-            delta = ACTIVATIONS[self.activation].backward(delta, pre[i], post[i])
-        stacked = delta.view(*data.inputs.shape[:-2], -1, data.n_rows)
-        parts += [delta.sum(-1), (stacked @ data.inputs).view(len(delta), -1)]
-        return pre[-1], torch.cat(parts[::-1], dim=1).view(parameters.shape)
+        first, *later = self.layers(parameters.reshape(-1, self.n_parameters))
+        logits, delta, parts = self.propagate(first_values(first, data.inputs), later, data)
+        gradient = torch.cat([*first_gradient(delta, data.inputs), *parts], dim=1)
+        return logits, gradient.view(parameters.shape)
+
+
+def first_values(layer: Layer, inputs: Tensor) -> Tensor:
+    """Apply many networks' first layers in one product, to give (..., units, rows)."""
+    weight, bias = layer
+    stacked = weight.reshape(*inputs.shape[:-2], -1, weight.shape[-1])
+    return (stacked @ inputs.mT).view(*bias.shape, -1).add_(bias.unsqueeze(-1))
+
+
+def first_gradient(delta: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """Turn derivatives by `first_values` into those by the flat weights and the biases."""
+    stacked = delta.view(*inputs.shape[:-2], -1, delta.shape[-1])
+    return (stacked @ inputs).view(len(delta), -1), delta.sum(-1)
 
 
 def _by_member(values: Tensor, data: Dataset) -> Tensor:

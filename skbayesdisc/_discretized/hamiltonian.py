@@ -14,12 +14,12 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-N_LEAPFROG_STEPS = 20
+N_LEAPFROG_STEPS = 24
 _ERROR = 0.11  # The unit of energy error, over the square root of the dimension.
-_DIVERGENCE = 10  # In those units.
-_TARGET = 0.7  # For the mean of exp(-|error|), in those units.
+_DIVERGENCE = 10  # In that unit.
+_TARGET = 0.7  # For the mean of exp(-|error|), in that unit.
 _JITTER = 0.2  # Varies the trajectories' length, so that none resonates.
-_FIRST_STEP = 0.04
+_FIRST_STEP = 0.06
 
 
 class Energy(Protocol):
@@ -40,8 +40,12 @@ class State(NamedTuple):
     gradient: Tensor
     step_size: Tensor
     mass: Tensor  # (members, 1, dimension): the mean squared gradient, which is the curvature's.
-    accepted: Tensor  # Whether the last trajectory was.
-    count: Tensor  # (): the trajectories so far.
+    error: Tensor  # Of the last trajectory, in units of _ERROR * sqrt(dimension).
+
+    @property
+    def accepted(self) -> Tensor:
+        """Whether the last trajectory stood."""
+        return self.error < _DIVERGENCE
 
 
 def init(target: Energy, position: Tensor, mass: Tensor) -> State:
@@ -54,12 +58,11 @@ def init(target: Energy, position: Tensor, mass: Tensor) -> State:
         torch.full_like(energy, _FIRST_STEP),
         mass.repeat(len(position), 1, 1),
         torch.zeros_like(energy),
-        energy.new_zeros(()),
     )
 
 
 def step(target: Energy, state: State, generator: torch.Generator) -> None:
-    """Follow one trajectory from fresh momenta, then adjust the step at a diminishing rate."""
+    """Follow one trajectory from fresh momenta, and keep its end unless it diverged."""
     jitter = torch.empty_like(state.energy).uniform_(1 - _JITTER, 1 + _JITTER, generator=generator)
     stride = (state.step_size * jitter).unsqueeze(-1) * state.mass.rsqrt()
     momentum = torch.empty_like(state.position).normal_(generator=generator)
@@ -67,15 +70,12 @@ def step(target: Energy, state: State, generator: torch.Generator) -> None:
     position, gradient = leapfrog(target, state.position, momentum, state.gradient, stride)
     energy = target.energy(position)
     error = (energy + momentum.square().sum(-1) / 2 - before).abs().nan_to_num(math.inf)
-    error /= _ERROR * math.sqrt(position.shape[-1])
+    state.error.copy_(error / (_ERROR * math.sqrt(position.shape[-1])))
 
-    accepted = error < _DIVERGENCE
+    accepted = state.accepted
     state.position.copy_(position.where(accepted.unsqueeze(-1), state.position))
     state.gradient.copy_(gradient.where(accepted.unsqueeze(-1), state.gradient))
     state.energy.copy_(energy.where(accepted, state.energy))
-    state.accepted.copy_(accepted)
-    state.step_size.mul_((((-error).exp() - _TARGET) * (1 + state.count / 5).rsqrt()).exp())
-    state.count.add_(1)
 
 
 def leapfrog(
@@ -90,7 +90,12 @@ def leapfrog(
     return position, gradient
 
 
-def adapt_mass(state: State) -> None:
-    """Move each member's masses toward its chains' mean squared gradient."""
-    rate = (state.count + 1).reciprocal().clamp(min=0.1)
-    state.mass.lerp_(state.gradient.square().mean(1, keepdim=True) + 1, rate)
+def adapt(state: State, n_done: int, lightness: Tensor | float = 1.0) -> None:
+    """Tune each chain's step, and move the masses toward ``lightness`` times the squared gradient.
+
+    This is for warm-up alone: a chain that goes on shortening its step in stiff regions lingers
+    there, which biases the scales upward.
+    """
+    state.step_size.mul_((((-state.error).exp() - _TARGET) / math.sqrt(1 + n_done / 5)).exp())
+    curvature = state.gradient.square().mean(1, keepdim=True) + 1
+    state.mass.lerp_(lightness * curvature, max(1 / (n_done + 2), 0.1))

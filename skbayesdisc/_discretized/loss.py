@@ -12,9 +12,6 @@ from skbayesdisc._dataset import Dataset
 from skbayesdisc._discretized.probe import probe
 from skbayesdisc._network import Network
 
-_FLOATS_ON_CPU, _FLOATS_ON_GPU = 2**19, 2**27  # One stays in cache; the other fills the device.
-_LEAST_ROWS = 128  # With fewer, adding up the sections' gradients costs more than computing them.
-
 
 class Loss(NamedTuple):
     """The loss, on some rows, of the networks whose weights are ``scale * theta``."""
@@ -48,14 +45,7 @@ class Loss(NamedTuple):
         return self._replace(data=self.data.take(rows))
 
     def _sections(self, n_points: int) -> list[Dataset]:
-        floats_per_row = len(self.scale) * n_points * max(self.network.sizes[1:])
-        budget = _FLOATS_ON_CPU if self.scale.is_cpu else _FLOATS_ON_GPU
-        n_rows = self.data.n_rows
-        n_sections = n_rows // max(budget // floats_per_row, _LEAST_ROWS)
-        if n_sections <= 1:
-            return [self.data]
-        size = -(-n_rows // n_sections)
-        return [self.data.section(start, start + size) for start in range(0, n_rows, size)]
+        return self.data.sections(len(self.scale) * n_points * max(self.network.sizes[1:]))
 
 
 def _total(pairs: Iterable[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:

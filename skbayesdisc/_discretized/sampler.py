@@ -14,8 +14,9 @@ from skbayesdisc._discretized.target import SmoothCodebook, Target
 from skbayesdisc._network import Network
 from skbayesdisc._runtime import replayed
 
-_WARM_UP_SHARE, _LEAST_WARM_UP = 0.2, 10  # Trajectories, for each one kept and in all.
-_FIRST_MASSES = 3.0, 100.0  # Of a code value, and of a latent, which moves many weights at once.
+_WARM_UP, _WARM_UP_SHARE = 10, 0.2  # Trajectories: so many, and so many more for each one kept.
+_CODE_MASS, _LATENT_MASS = 3.0, 100.0  # First guesses; a latent moves many weights at once.
+_LATENT_LIGHTNESS = 0.35  # The scales mix slowest, so they are lighter than their curvature asks.
 _MONITORED_ROWS = 64
 
 
@@ -46,20 +47,21 @@ def sample(
     """Run ``n_chains`` from each member's ``mean`` and ``log_scales``; a trajectory is a draw."""
     target = Target(data, SmoothCodebook.build(codebook), scales, learn_scales)
     start = target.position(mean, log_scales)
-    mass = torch.full_like(start[0], _FIRST_MASSES[1])
-    mass[: network.n_parameters] = _FIRST_MASSES[0]
+    latent = torch.arange(start.shape[1], device=start.device) >= network.n_parameters
+    mass = torch.where(latent, _LATENT_MASS, _CODE_MASS).to(start)
+    lightness = torch.where(latent, _LATENT_LIGHTNESS, 1.0).to(start)
     state = hamiltonian.init(target, start.unsqueeze(1).repeat(1, n_chains, 1), mass)
     step = replayed(lambda: hamiltonian.step(target, state, generator), generator)
 
     n_kept = -(-n_draws // n_chains)
-    n_warm_up = _LEAST_WARM_UP + int(_WARM_UP_SHARE * n_kept)
+    n_warm_up = _WARM_UP + int(_WARM_UP_SHARE * n_kept)
     weights = mean.new_empty(len(mean), n_kept, n_chains, network.n_parameters)
     log_scales = mean.new_empty(len(mean), n_kept, n_chains, len(scales.spread))
-    n_accepted = torch.zeros_like(state.accepted)
+    n_accepted = torch.zeros_like(state.energy)
     for i in tqdm(range(-n_warm_up, n_kept), "Sampling", unit="trajectory", disable=not verbose):
         step()
         if i < 0:
-            hamiltonian.adapt_mass(state)
+            hamiltonian.adapt(state, n_warm_up + i, lightness)
         else:
             weights[:, i] = target.weights(state.position)
             log_scales[:, i] = target.log_scales(state.position)

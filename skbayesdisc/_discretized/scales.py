@@ -13,8 +13,8 @@ from skbayesdisc._dataset import InputKind
 from skbayesdisc._network import Network
 
 _FIRST_GAIN, _MIDDLE_GAIN, _LAST_GAIN = 1.5, 2.0, 8.0
-_RAMP_GAIN, _WIDE_GAIN = 0.35, 0.4
-_FIRST_SPREAD, _LATER_SPREAD, _PART_SPREAD = 1.0, 1.5, 1.0
+_RAMP_GAIN, _WIDE_GAIN = 0.35, 0.5  # Of ramps; and of columns, when components join them.
+_SPREAD, _LATER_SPREAD = 1.0, 1.5
 
 
 class Scales(NamedTuple):
@@ -48,34 +48,14 @@ class Scales(NamedTuple):
     ) -> Scales:
         """Group the weights, given the user's column behind each input and its `InputKind`."""
         kinds = torch.zeros_like(columns) if kinds is None else kinds
-        ramps, components = kinds == InputKind.RAMP, kinds == InputKind.COMPONENT
+        components = kinds == InputKind.COMPONENT
         columns = torch.where(components, columns.max() + components.cumsum(0), columns)
         distinct, columns = columns[kinds != InputKind.NOVELTY].unique(return_inverse=True)
-        n_components = int(components.sum())
-
-        lengths = _lengths(network)
-        n_layers = len(network.shapes)
-        gains = [_FIRST_GAIN, *[_MIDDLE_GAIN] * n_layers][: n_layers - 1] + [_LAST_GAIN]
-        fan_ins = [len(distinct) - n_components, *network.sizes[1:-1]]
-        base = like.new_ones(sum(lengths))
-        _, *layers = base.split(lengths)
-        for factors, layer_gain, fan_in in zip(layers, gains, fan_ins, strict=True):
-            factors.fill_(gain * layer_gain / math.sqrt(fan_in))
-        layers[0][ramps] *= _RAMP_GAIN
-        if n_components:
-            layers[0].mul_(_WIDE_GAIN)[components] = gain * gains[0] / math.sqrt(n_components)
-
-        groups = [
-            (1 + i, slice(None), _LATER_SPREAD if i else _FIRST_SPREAD) for i in range(n_layers)
-        ]
-        groups += [(1, part, _PART_SPREAD) for part in (ramps, components) if part.any()]
-        if n_layers > 1 and (sines := n_sines(network.activation, lengths[0])):
-            groups += [(segment, slice(sines), _PART_SPREAD) for segment in (0, 2)]
-        shared = like.new_zeros(len(groups), len(base))
-        for row, (segment, members, _) in zip(shared, groups, strict=True):
-            row.split(lengths)[segment][members] = 1
-        spread = like.new_tensor([group[-1] for group in groups] + [1.0] * len(distinct))
-        return cls(network, base.log(), shared, columns, spread)
+        n_columns = len(distinct) - int(components.sum())
+        log_base = _base_factors(network, kinds, n_columns, gain, like).log()
+        shared, spreads = _shared_groups(network, kinds, like)
+        spread = like.new_tensor(spreads + [_SPREAD] * len(distinct))
+        return cls(network, log_base, shared, columns, spread)
 
     @property
     def base(self) -> Tensor:
@@ -114,4 +94,38 @@ class Scales(NamedTuple):
 
 
 def _lengths(network: Network) -> list[int]:
+    """Give the lengths of the factors' segments."""
     return [network.sizes[1], *network.sizes[:-1]]
+
+
+def _base_factors(
+    network: Network, kinds: Tensor, n_columns: int, gain: float, like: Tensor
+) -> Tensor:
+    """Give gain / sqrt(fan-in), where a column counts once, however many inputs it has."""
+    n_hidden = len(network.shapes) - 1
+    gains = [_MIDDLE_GAIN if i else _FIRST_GAIN for i in range(n_hidden)] + [_LAST_GAIN]
+    factors = like.new_ones(sum(_lengths(network)))
+    _, *layers = factors.split(_lengths(network))
+    for layer, own, fan_in in zip(layers, gains, [n_columns, *network.sizes[1:-1]], strict=True):
+        layer.fill_(gain * own / math.sqrt(fan_in))
+    inputs, components = layers[0], kinds == InputKind.COMPONENT
+    inputs[kinds == InputKind.RAMP] *= _RAMP_GAIN
+    if components.any():
+        inputs *= _WIDE_GAIN
+        inputs[components] = gain * gains[0] / math.sqrt(components.sum())
+    return factors
+
+
+def _shared_groups(network: Network, kinds: Tensor, like: Tensor) -> tuple[Tensor, list[float]]:
+    """Mark the factors that each shared scale governs, and give its spread."""
+    lengths = _lengths(network)
+    groups: list[tuple[int, slice | Tensor, float]] = [(1, slice(None), _SPREAD)]
+    groups += [(segment, slice(None), _LATER_SPREAD) for segment in range(2, len(lengths))]
+    parts = kinds == InputKind.RAMP, kinds == InputKind.COMPONENT
+    groups += [(1, part, _SPREAD) for part in parts if part.any()]
+    if len(network.shapes) > 1 and (sines := n_sines(network.activation, lengths[0])):
+        groups += [(0, slice(sines), _SPREAD), (2, slice(sines), _SPREAD)]
+    marks = like.new_zeros(len(groups), sum(lengths))
+    for row, (segment, members, _) in zip(marks, groups, strict=True):
+        row.split(lengths)[segment][members] = 1
+    return marks, [spread for *_, spread in groups]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from skbayesdisc._dataset import Dataset
 from skbayesdisc._discretized.codebook import Codebook
@@ -16,9 +15,7 @@ from skbayesdisc._discretized.scales import Scales
 
 WIDTH = 0.2  # Of the Gaussian that stands for each code value.
 _CELLS_PER_UNIT = 256
-
-_CONTRAST_MEDIAN, _CONTRAST_SPREAD = 0.8, 0.9
-_RELEVANCE_OFFSET = -2.5
+_CONTRAST_MEDIAN, _CONTRAST_SPREAD = 0.8, 1.0
 
 
 class SmoothCodebook(NamedTuple):
@@ -53,17 +50,14 @@ class SmoothCodebook(NamedTuple):
 
 
 class Target(NamedTuple):
-    """The negative log posterior of positions (chains, n_parameters + n_scales + 1).
+    """The negative log posterior of positions (..., n_parameters + n_scales + 1).
 
     A position holds the code values theta, then a standard normal latent for each log scale and
     one for the contrast between columns. The weights are theta times the scales, so the prior has
     no funnel for the chains to stick in. A shared log scale is its latent times its spread. With
-    latents u, the columns' squared scales average 1 and are proportional to
-
-        sigmoid(contrast * u + offset)^2,
-
-    where the contrast is log-normal. Near zero it makes all columns alike; when large it lets most
-    of them fade while the rest stay comparable.
+    latents u, the columns' scales are proportional to exp(contrast * u), and their squares average
+    1. The contrast is log-normal: near zero it makes all columns alike, and when large it lets a
+    few take all the weight.
     """
 
     data: Dataset
@@ -72,16 +66,13 @@ class Target(NamedTuple):
     learn_scales: bool
 
     def position(self, theta: Tensor, log_scales: Tensor) -> Tensor:
-        """Find a position with these code values whose weights are close to the given ones."""
+        """Find the position with these code values and scales, and the median contrast."""
         shared, own = log_scales.tensor_split([len(self.scales.shared)], -1)
-        mean = own.mean(-1, keepdim=True)
-        latents = (own - mean) / _CONTRAST_MEDIAN
-        position = torch.cat(
-            [theta, shared / self.scales.spread[: shared.shape[-1]], latents, 0 * mean], -1
-        )
-        shortfall = mean - self.log_scales(position)[..., shared.shape[-1] :].mean(-1, keepdim=True)
-        position.narrow(-1, theta.shape[-1], 1).add_(shortfall / self.scales.spread[0])
-        return position
+        shared = shared.clone()  # The first layer's scale takes over the columns' overall size.
+        shared[..., 0] += ((2 * own).logsumexp(-1) - math.log(own.shape[-1])) / 2
+        own = (own - own.mean(-1, keepdim=True)) / _CONTRAST_MEDIAN
+        contrast = torch.zeros_like(own[..., :1])
+        return torch.cat([theta, shared / self._shared_spread, own, contrast], -1)
 
     def log_scales(self, position: Tensor) -> Tensor:
         """Give the log scales (..., n_scales) at a position."""
@@ -93,7 +84,7 @@ class Target(NamedTuple):
         return theta * self.scales.expand(log_scales)
 
     def energy(self, position: Tensor) -> Tensor:
-        """Give the negative log posterior (chains,), up to a constant."""
+        """Give the negative log posterior, up to a constant."""
         network, weights = self.scales.network, self.weights(position)
         theta, latents = position.tensor_split([network.n_parameters], -1)
         loss = sum(network.loss(weights, rows) for rows in self._sections(position))
@@ -102,50 +93,44 @@ class Target(NamedTuple):
     def gradient(self, position: Tensor) -> Tensor:
         """Differentiate `energy`."""
         network = self.scales.network
-        theta, log_scales, contrast, logits, shares = self._unpack(position)
+        theta, log_scales, contrast, latents = self._unpack(position)
         scale = self.scales.expand(log_scales)
         weights = theta * scale
         parts = (network.gradient(weights, rows) for rows in self._sections(position))
         by_weight = reduce(Tensor.add_, parts)
         by_theta = self.prior.slope(theta).addcmul_(by_weight, scale)
+        gradient = torch.cat([by_theta, position[..., network.n_parameters :]], -1)
         if not self.learn_scales:
-            return torch.cat([by_theta, position[..., network.n_parameters :]], -1)
+            return gradient
 
-        by_log_scale = self.scales.collect(by_weight.mul_(weights))
-        by_shared, by_own = by_log_scale.tensor_split([len(self.scales.shared)], -1)
-        by_own = by_own.addcmul(shares.exp(), by_own.sum(-1, keepdim=True), value=-1)
-        by_logit = by_own.mul_(logits.neg().sigmoid_())
-        by_contrast = (by_logit * (logits - _RELEVANCE_OFFSET)).sum(-1, keepdim=True)
-        gradient = torch.cat(
-            [
-                by_theta,
-                by_shared * self.scales.spread[: by_shared.shape[-1]],
-                by_logit * contrast,
-                by_contrast * _CONTRAST_SPREAD,
-            ],
-            -1,
-        )
-        gradient[..., network.n_parameters :] += position[..., network.n_parameters :]
+        _, by_shared, by_own, by_contrast = self._split(gradient)
+        n_shared = [len(self.scales.shared)]
+        shared, own = self.scales.collect(by_weight.mul_(weights)).tensor_split(n_shared, -1)
+        squares = log_scales.tensor_split(n_shared, -1)[1].exp().square_()
+        own = own.addcmul(squares, own.mean(-1, keepdim=True), value=-1).mul_(contrast)
+        by_shared.addcmul_(shared, self._shared_spread)
+        by_own.add_(own)
+        by_contrast.add_((own * latents).sum(-1, keepdim=True), alpha=_CONTRAST_SPREAD)
         return gradient
 
-    def _unpack(self, position: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
-        """Give theta, the log scales, the contrast, and the columns' logits and log shares."""
-        n_shared = len(self.scales.shared)
-        n_own = len(self.scales.spread) - n_shared
-        lengths = [self.scales.network.n_parameters, n_shared, n_own, 1]
-        theta, shared, own, contrast = position.split_with_sizes(lengths, -1)
+    @property
+    def _shared_spread(self) -> Tensor:
+        return self.scales.spread[: len(self.scales.shared)]
+
+    def _split(self, position: Tensor) -> tuple[Tensor, ...]:
+        """View theta, and the latents of the shared scales, the columns and the contrast."""
+        n_shared, n_scales = len(self.scales.shared), len(self.scales.spread)
+        lengths = [self.scales.network.n_parameters, n_shared, n_scales - n_shared, 1]
+        return position.split_with_sizes(lengths, -1)
+
+    def _unpack(self, position: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Give theta, the log scales, the contrast and the columns' latents."""
+        theta, shared, latents, contrast = self._split(position)
         contrast = (contrast * _CONTRAST_SPREAD).exp_().mul_(_CONTRAST_MEDIAN)
-        logits = (own * contrast).add_(_RELEVANCE_OFFSET)
-        shares = functional.logsigmoid(logits).mul_(2).log_softmax(-1)
-        own = (shares + math.log(n_own)).mul_(0.5)
-        log_scales = torch.cat([shared * self.scales.spread[:n_shared], own], -1)
-        return (
-            theta,
-            log_scales if self.learn_scales else log_scales.zero_(),
-            contrast,
-            logits,
-            shares,
-        )
+        own = (latents * contrast).mul_(2).log_softmax(-1).add_(math.log(latents.shape[-1])).div_(2)
+        log_scales = torch.cat([shared * self._shared_spread, own], -1)
+        return theta, log_scales if self.learn_scales else log_scales.zero_(), contrast, latents
 
     def _sections(self, position: Tensor) -> list[Dataset]:
-        return self.data.sections(position[..., 0].numel() * max(self.scales.network.sizes[1:]))
+        n_chains = math.prod(position.shape[:-1])
+        return self.data.sections(n_chains * max(self.scales.network.sizes[1:]))

@@ -12,7 +12,7 @@ from skbayesdisc._dataset import InputKind
 
 _MOST_ROWS = 2048  # Enough to place quantiles and components.
 _MOST_RAMPS, _MOST_RAMPS_A_COLUMN = 160, 8
-_MOST_COMPONENTS = 12
+_MOST_COMPONENTS = 16
 _ROWS_AN_INPUT = 4  # A table with fewer gets components.
 _NOVELTY_GAIN = 10
 _LARGEST = 1e300  # Differences of numbers up to this size are finite.
@@ -24,13 +24,14 @@ class Encoder:
 
     The inputs come in this order. A gap or an unseen level puts its column's inputs at their mean.
 
-    1. For each of the ``numeric`` columns, which include those of two levels, a score: the value
-       less ``centre``, over ``spread``, softly clipped at 3.
+    1. For each of the ``numeric`` columns, which include the ``two_level_columns``, a score: the
+       value less ``centre``, over ``spread``, softly clipped at 3: z / sqrt(1 + z^2 / 9).
     2. For each of ``level_columns``, whether it holds the level number in ``levels``.
     3. For each of ``gap_columns``, whether it has a gap.
     4. Ramps, from 0 to 1 as the score at a position in ``ramp_scores`` crosses a pair of ``knots``.
     5. The inputs of 1 to 3 times ``loadings``: their leading principal components.
-    6. If there are ``limits``, one input that grows as any unclipped score passes its limit.
+    6. If there are ``limits``, one input that is 10 tanh(3 e), where e is the most by which an
+       unclipped score passes its limits, over the distance between them.
 
     ``means`` holds the training means of 1 to 4, and ``variances`` those of all inputs.
     """
@@ -116,7 +117,7 @@ class Encoder:
         return np.hstack(parts)
 
     def attribute(self, squared_scales: np.ndarray, n_columns: int) -> np.ndarray:
-        """Credit the variance that each input's weights give a hidden unit to the user's columns."""
+        """Credit to the user's columns the variance that each input gives a hidden unit."""
         variance = squared_scales * self.variances
         shares = self.loadings**2 / (self.loadings**2).sum(0)
         variance[: len(shares)] += shares @ variance[self.kinds == InputKind.COMPONENT]
@@ -179,9 +180,9 @@ def _location_and_scale(
     median = np.fmax(_quantiles(values, weights, np.array([0.5]))[0], ends[0])
     deviations = values - median
     sizes = np.where(deviations == 0, np.nan, abs(deviations))
-    reach = np.fmin(_quantiles(sizes, weights, np.array([0.75]))[0], ends[1] - ends[0])
+    reach = np.fmin(_quantiles(sizes, weights, np.array([0.5]))[0], ends[1] - ends[0])
     reach = reach.clip(min=1 / _LARGEST)
-    pulled_in = deviations.clip(-4 * reach, 4 * reach) / reach
+    pulled_in = deviations.clip(-7 * reach, 7 * reach) / reach
     mean = _mean(pulled_in, weights)
     deviation = np.sqrt(_mean((pulled_in - mean) ** 2, weights))
     return median + mean * reach, np.where(deviation > 1e-6, deviation, 1) * reach
@@ -190,11 +191,11 @@ def _location_and_scale(
 def _ramps(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Choose each ramp's score and knots. They crowd the tails, where thresholds often lie."""
     n_steps = (np.diff(np.sort(scores, axis=0), axis=0) > 0).sum(0)
-    n_continuous = np.count_nonzero(n_steps > 1)
+    n_continuous = int((n_steps > 1).sum())
     n_ramps = min(_MOST_RAMPS_A_COLUMN, _MOST_RAMPS // max(n_continuous, 1))
     if n_ramps < 3:
         return np.empty(0, np.int64), np.empty((2, 0))
-    levels = np.concatenate([[0], ndtr(np.linspace(-1.7, 1.7, n_ramps - 1)), [1]])
+    levels = np.r_[0, ndtr(np.linspace(-1.7, 1.7, n_ramps - 1)), 1]
     knots = _quantiles(scores, weights, levels).T
     rises = np.diff(knots) > 0
     positions, steps = np.nonzero(rises & (rises.sum(1, keepdims=True) > 1))

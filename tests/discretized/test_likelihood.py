@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from skbayesdisc import _dataset
 from skbayesdisc._activations import ACTIVATIONS
 from skbayesdisc._discretized import likelihood, quadrature
-from skbayesdisc._discretized import loss as loss_module
 from tests.discretized import problems
 from tests.discretized.problems import CODE, random, random_loss, random_view
 from tests.reference import report
@@ -28,7 +28,7 @@ def test_sections_of_rows_add_up(monkeypatch):
         return loss(points), loss.value_and_gradient(points), loss.probe(points[:, 0], points)
 
     whole = everything()
-    monkeypatch.setattr(loss_module, "_FLOATS_ON_CPU", 1)
+    monkeypatch.setattr(_dataset, "_FLOATS_ON_CPU", 1)
     torch.testing.assert_close(everything(), whole)
 
 
