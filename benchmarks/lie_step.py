@@ -20,7 +20,7 @@ from skbayesdisc._network import Network
 NETWORK = Network((784, 512, 256, 10), "relu")
 BATCH_SIZE = 200
 N_STEPS = 50
-N_REPEATS = 3
+N_REPEATS = 5
 
 
 def _adam(inputs: torch.Tensor, labels: torch.Tensor, *, fused: bool) -> Callable[[], None]:

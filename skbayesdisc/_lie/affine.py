@@ -52,7 +52,7 @@ class Affine(Group):
     def move(self, tangent: Tensor) -> None:
         location, scale = self.element.unbind(1)
         shift, stretch = tangent.unbind(1)
-        growth = stretch.expm1()
+        growth = torch.expm1(stretch, out=self._workspace[:, 2])
         location.addcmul_(shift.mul_(scale), torch.div(growth, stretch, out=stretch).nan_to_num_(1))
         scale.addcmul_(scale, growth)
 
@@ -64,13 +64,14 @@ class Affine(Group):
 
     def _prior_gradient(self) -> Tensor:
         """Differentiate E_q[-log prior] by b and A."""
-        gradient = self.element.clone()
-        offset, scale = gradient.unbind(1)
-        offset.sub_(self.prior.mean)
-        if self.family.base.mean_square < math.inf:
-            scale.mul_(self.family.base.mean_square)
-            return gradient.mul_(self.prior.precision.unsqueeze(-2))
+        location, scale = self.element.unbind(1)
+        gradient, mean_square = self._workspace[:, :2], self.family.base.mean_square
+        if mean_square < math.inf:
+            self.prior.gradient(location, out=gradient[:, 0])
+            torch.mul(scale, mean_square, out=gradient[:, 1]).mul_(self.prior.precision)
+            return gradient
         # Cauchy noise needs a Cauchy prior. If that has scale S, the expectation is, but for a
         # constant, log((b - mean)^2 + (A + S)^2).
-        scale.add_(self.prior.precision.rsqrt())
+        torch.sub(location, self.prior.mean, out=gradient[:, 0])
+        torch.add(scale, self.prior.precision.rsqrt(), out=gradient[:, 1])
         return gradient.div_(gradient.square().mean(1, keepdim=True))

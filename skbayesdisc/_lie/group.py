@@ -1,6 +1,7 @@
 """What the learning rule needs from a group."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import torch
@@ -16,9 +17,9 @@ class Prior(NamedTuple):
     mean: Tensor
     precision: Tensor
 
-    def gradient(self, at: Tensor) -> Tensor:
+    def gradient(self, at: Tensor, out: Tensor | None = None) -> Tensor:
         """Differentiate the negative log density, which is also its mean under symmetric noise."""
-        return torch.sub(at, self.mean).mul_(self.precision)
+        return torch.sub(at, self.mean, out=out).mul_(self.precision)
 
 
 class Family(NamedTuple):
@@ -69,6 +70,11 @@ class Group(ABC):
         self.family = family
         self.prior = prior
 
+    @cached_property
+    def _workspace(self) -> Tensor:
+        """Room for three parameter vectors a member: fresh memory costs page faults."""
+        return self.element.new_empty(len(self.element), 3, self.family.network.n_parameters)
+
     @staticmethod
     @abstractmethod
     def start(weights: Tensor, family: Family, generator: Generator) -> Tensor:
@@ -93,7 +99,7 @@ class Group(ABC):
         """Give the tangent of steepest ascent from the loss's ``gradient`` at `act`'s weights.
 
         The tangent is dimensionless: a step of 1 changes the distribution markedly. ``noise`` and
-        ``gradient`` may be overwritten.
+        ``gradient`` may be overwritten, and so may the tangent by the next call.
         """
 
     @abstractmethod

@@ -34,13 +34,12 @@ class Natural(Group):
         return 1, 0.3  # Y_P is mostly noise: at the full rate some P stray far, and drag m along.
 
     def act(self, noise: Tensor) -> Tensor:
-        return torch.addcmul(self.element[:, :1], noise, self.element[:, 1:].rsqrt())
+        return torch.addcmul(self.element[:, :1], noise, self._deviation()[:, None])
 
     def direction(self, noise: Tensor, weights: Tensor, gradient: Tensor) -> Tensor:
-        mean, precision = self.element.unbind(1)
-        deviation = precision.rsqrt()
-        tangent = torch.empty_like(self.element)
-        torch.mul(self.prior.gradient(mean).add_(average(gradient)), deviation, out=tangent[:, 0])
+        tangent, deviation = self._workspace[:, :2], self._deviation()
+        shift = self.prior.gradient(self.element[:, 0], out=tangent[:, 0])
+        shift.add_(average(gradient)).mul_(deviation)
         slope = average(noise.mul_(gradient)).addcmul_(self.prior.precision, deviation)
         torch.addcmul(slope.new_ones(()), slope, deviation, value=-1, out=tangent[:, 1])
         return tangent
@@ -49,9 +48,12 @@ class Natural(Group):
         mean, precision = self.element.unbind(1)
         shift, change = tangent.unbind(1)
         factor = change.addcmul_(change, change, value=0.5).add_(1)
-        mean.addcdiv_(shift.mul_(precision.rsqrt()), factor)
+        mean.addcdiv_(shift.mul_(self._deviation()), factor)
         precision.mul_(factor)
 
     def as_prior(self) -> Prior:
         """Give this Gaussian."""
         return Prior(*self.element.clone().unbind(1))
+
+    def _deviation(self) -> Tensor:
+        return torch.rsqrt(self.element[:, 1], out=self._workspace[:, 2])
