@@ -38,7 +38,9 @@ class Schema:
     levels: dict[int, list[str]]
 
     @classmethod
-    def infer(cls, table: Table, weights: np.ndarray, categorical_features: Any) -> Schema:
+    def infer(
+        cls, table: Table, labels: np.ndarray, weights: np.ndarray, categorical_features: Any
+    ) -> Schema:
         """Decide what each column holds, from rows whose weights are all positive."""
         declared = _declared_columns(table, categorical_features)
         counts = np.maximum(weights, 1)  # A light row is still one sighting of its level.
@@ -61,10 +63,13 @@ class Schema:
                 levels[column] = _common_levels(totals[column])
 
         if any(len(seen) > _FEW for seen in totals.values()):
-            _, first = sort_rows(np.column_stack([numbers, *(c for _, c in columns.values())]))
+            # Rows that differ in their label alone are two sightings of a level, not one repeated.
+            all_codes = [codes for _, codes in columns.values()]
+            n_distinct = int(sort_rows(np.column_stack([labels, numbers, *all_codes]))[1].sum())
             has_numbers = len(levels) < len(declared)
             for column, by_level in totals.items():
-                if _are_identifiers(list(by_level.values()), int(first.sum()), has_numbers):
+                sightings = list(by_level.values())
+                if not declared[column] and _are_identifiers(sightings, n_distinct, has_numbers):
                     levels[column] = []
         return cls(len(declared), levels)
 
@@ -74,6 +79,15 @@ class Schema:
         result = np.zeros(self.n_columns, np.int64)
         result[list(self.levels)] = [len(levels) for levels in self.levels.values()]
         return result
+
+    def check_declared(self, table: Table, categorical_features: Any) -> None:
+        """Refuse to take as categories a column that is already read as numbers."""
+        for column in np.flatnonzero(_declared_columns(table, categorical_features)).tolist():
+            if column not in self.levels:
+                raise ValueError(
+                    f"{table.describe(column)} is in categorical_features, but training began with "
+                    "it as numbers. To start afresh, call fit with warm_start=False."
+                )
 
     def read(self, table: Table) -> np.ndarray:
         """Give float64 numbers, level numbers (-1 if unseen), and NaN for gaps and ignored columns.

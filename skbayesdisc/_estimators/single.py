@@ -150,6 +150,7 @@ class NetworkClassifier(PosteriorClassifier):
             self.classes_ = validation.find_classes(y if classes is None else classes)
         else:
             self._check_continuation(classes)
+            self._schema.check_declared(table, self.categorical_features)
         labels = validation.number_labels(y, self.classes_)
         totals = np.bincount(labels, weights, len(self.classes_))
         factors = validation.class_factors(self.class_weight, self.classes_, totals)
@@ -161,7 +162,7 @@ class NetworkClassifier(PosteriorClassifier):
             self._schema = (
                 Schema(self.n_features_in_, {})
                 if self.preprocessing is None
-                else Schema.infer(table, weights, self.categorical_features)
+                else Schema.infer(table, labels, weights, self.categorical_features)
             )
         matrix = self._schema.read(table)
         if self.preprocessing is None:

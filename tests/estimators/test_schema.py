@@ -18,8 +18,9 @@ def table(X):
     return check_table(BaseEstimator(), X, reset=True)
 
 
-def infer(X, weights=None, declared=None):
-    return Schema.infer(table(X), np.ones(len(X)) if weights is None else weights, declared)
+def infer(X, weights=None, declared=None, labels=None):
+    weights = np.ones(len(X)) if weights is None else weights
+    return Schema.infer(table(X), np.zeros(len(X)) if labels is None else labels, weights, declared)
 
 
 def test_the_matrix():
@@ -63,6 +64,13 @@ def test_a_lone_fine_category_is_no_identifier():
     names = [[f"state {i}"] for i in range(50)]
     assert infer(names * 20).n_levels == [50]
     assert infer(names * 2).n_levels == [0]
+    assert infer(names * 2, declared=[0]).n_levels == [50]
+
+
+def test_a_level_whose_rows_differ_in_label_is_no_identifier():
+    X = [[f"shop {i}", 1000.0 + i] for i in range(50)] * 4  # The number is a fact about the shop.
+    assert infer(X, labels=np.arange(200) % 3).n_levels.tolist() == [50, 0]
+    assert infer(X, labels=np.arange(200) % 2).n_levels.tolist() == [0, 0]
 
 
 @pytest.mark.parametrize(
