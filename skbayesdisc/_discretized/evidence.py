@@ -26,7 +26,7 @@ def update(
     energy = z.square()
     gamma = curvature.determination(curvature.sketch(loss, z, _PROBES, generator))
     gamma = occam_factor(loss, z, gamma) * share_among_layers(loss.network, energy, gamma)
-    spread = torch.where(_spans(scales).any(0), 1, _SHRINKAGE) * scales.spread
+    spread = torch.where(_spans(scales).any(0), scales.spread, _SHRINKAGE * scales.spread)
     return maximize(scales, log_scales, energy, gamma, spread**-2)
 
 
