@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from sklearn.utils import Bunch
 
 DOCUMENT = "model.json"
 
@@ -40,8 +39,7 @@ class Packer:
             case tuple():
                 return {"tuple": self.pack(list(value))}
             case dict():
-                tag = "bunch" if isinstance(value, Bunch) else "dict"
-                return {tag: [self.pack(list(pair)) for pair in value.items()]}
+                return {"dict": [self.pack(list(pair)) for pair in value.items()]}
             case np.random.RandomState():
                 return {"random_state": self.pack(list(value.get_state()))}
             case _ if isinstance(value, Sequence) or hasattr(value, "to_list"):
@@ -82,8 +80,6 @@ class Unpacker:
                 return tuple(self.unpack(items))
             case {"dict": pairs}:
                 return dict(self.unpack(pairs))
-            case {"bunch": pairs}:
-                return Bunch(**dict(self.unpack(pairs)))
             case {"random_state": state}:
                 generator = np.random.RandomState()
                 generator.set_state(tuple(self.unpack(state)))
