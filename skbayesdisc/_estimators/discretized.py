@@ -38,7 +38,7 @@ _APPROXIMATIONS = {
     "power_iteration": appendix.power_iteration,
 }
 _BLOCKS_PER_EPOCH, _LARGEST_BLOCK = 4, 4096
-_VECTORS_IN_A_SKETCH = 300
+_VECTORS_IN_A_SKETCH, _VECTORS_IN_A_CHAIN = 300, 12
 _MOST_MEMBERS, _FLOATS_PER_BLOCK = 16, 2**23  # Larger blocks outgrow the cache and run slower.
 _PATIENCE = 2  # Epochs without a gain of tol.
 
@@ -124,8 +124,8 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
     coef_draws_, intercept_draws_ : list of ndarray
         Each layer's weights (n_networks, fan_in, fan_out) and biases (n_networks, fan_out).
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share of the prior variance of the first layer's values. They sum to 1, and
-        say something only with ``prior_scale="evidence"``.
+        Each column's share of the prior variance of the first layer's values. They sum to 1, unless
+        no input varies, and say something only with ``prior_scale="evidence"``.
     diagnostics_ : dict of ndarray
         With ``integration="sample"``: each chain's ``"acceptance"`` and ``"step_size"``, and
         ``"r_hat"``, which is near 1 when the chains agree on the predictions. Otherwise empty.
@@ -239,7 +239,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
         draws, log_scales, diagnostics = self._integrate(run, state, code)
 
         codebook, code = _codebook(int(self.n_bisections)), code.cpu()
-        importances = run.scales.importances(log_scales)
+        importances = self._importances(run.scales.importances(log_scales), data)
         log_evidence = run.log_evidence(state).tolist()
         return [
             {
@@ -249,7 +249,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
                 "code_": _array(code[i]).astype(np.int16),
                 "description_length_": float(codebook["lengths"][code[i]].sum()) / math.log(2),
                 "log_evidence_": log_evidence[i],
-                "feature_importances_": self._by_column(_array(importances[i])),
+                "feature_importances_": importances[i],
                 "diagnostics_": {name: _array(tensor[i]) for name, tensor in diagnostics.items()},
                 "loss_curve_": earlier + per_row[i],
                 "n_iter_": len(per_row[i]),
@@ -333,8 +333,8 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
                 state.view.mean,
                 state.log_scales,
                 learn_scales=self.prior_scale == "evidence",
-                n_chains=self.n_chains,
-                n_draws=self.n_draws,
+                n_chains=int(self.n_chains),
+                n_draws=int(self.n_draws),
                 generator=run.generator,
                 verbose=self.verbose,
             )
@@ -355,16 +355,20 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
             return np.array([(column, InputKind.PLAIN) for column in range(self.n_features_in_)]).T
         return np.array([self._encoder.columns, self._encoder.kinds])
 
-    def _by_column(self, squared_scales: np.ndarray) -> np.ndarray:
-        totals = squared_scales.astype(np.float64)
-        if self._encoder is not None:
-            totals = self._encoder.attribute(totals, self.n_features_in_)
-        return totals / totals.sum()
+    def _importances(self, squared_scales: Tensor, data: Dataset) -> list[np.ndarray]:
+        """Give, for each member, the columns' shares of the variance that reaches a hidden unit."""
+        by_input = _array(squared_scales).astype(np.float64)
+        if self._encoder is None:
+            totals = list(by_input * _array(_variances(data)))
+        else:
+            totals = [self._encoder.attribute(own, self.n_features_in_) for own in by_input]
+        return [own / (own.sum() or 1) for own in totals]
 
     def _floats_needed(self, n_rows: int) -> int:
         n_points = 2 * sum(self._subspace()) + 1
-        n_draws = self.n_draws if self.integration == "sample" else 0
-        vectors = max(8 * n_points, _VECTORS_IN_A_SKETCH, 2 * n_draws)
+        vectors = max(8 * n_points, _VECTORS_IN_A_SKETCH)
+        if self.integration == "sample":
+            vectors = max(vectors, 2 * int(self.n_draws), _VECTORS_IN_A_CHAIN * int(self.n_chains))
         return vectors * self._network.n_parameters + 512 * n_points * sum(self._network.sizes[1:])
 
     def _block_size(self, n_rows: int) -> int:
@@ -380,6 +384,16 @@ def _codebook(n_bisections: int) -> dict[str, Tensor]:
     return Codebook.bisected(n_bisections, like)._asdict()
 
 
+def _variances(data: Dataset) -> Tensor:
+    """Give each input's variance over the weighted rows, summed in float64 a section at a time."""
+    total, origin = data.weights.sum(), data.inputs[0].double()
+    moments = origin.new_zeros(2, len(origin))
+    for rows in data.sections(len(origin)):
+        shares, offsets = (rows.weights[0] / total).double(), rows.inputs - origin
+        moments += torch.stack([shares @ offsets, shares @ offsets.square()])
+    return (moments[1] - moments[0].square()).clamp(min=0)
+
+
 def _gain(curve: Tensor, n_last: int) -> float:
     """Give the most by which any member's last values beat all its earlier ones."""
     return float((curve[:, :-n_last].amin(1) - curve[:, -n_last:].amin(1)).max())
@@ -392,7 +406,7 @@ def _flatten(state: training.State) -> dict[str, Tensor]:
 
 def _restore(states: Sequence[State], like: Tensor) -> training.State:
     """Undo `_flatten`, for members that were saved one by one."""
-    saved = {name: torch.tensor(np.stack([state[name] for state in states])) for name in states[0]}
+    saved = {name: torch.from_numpy(np.stack([s[name] for s in states])) for name in states[0]}
     epoch = saved.pop("epoch")
     view = View(*(saved.pop(name).to(like) for name in View._fields))
     return training.State(view, **{name: saved[name].to(like) for name in saved}, epoch=epoch)

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_random_state, gen_batches
+from sklearn.utils.validation import check_is_fitted
 
 from skbayesdisc._activations import ACTIVATIONS
 from skbayesdisc._dataset import Dataset
@@ -20,7 +21,7 @@ from skbayesdisc._estimators.base import PosteriorClassifier
 from skbayesdisc._estimators.encoder import Encoder
 from skbayesdisc._estimators.schema import Schema
 from skbayesdisc._estimators.table import check_table
-from skbayesdisc._network import Network
+from skbayesdisc._network import Layer, Network
 from skbayesdisc._predictive import Predictive
 from skbayesdisc._runtime import isolated, one_thread
 
@@ -121,12 +122,16 @@ class NetworkClassifier(PosteriorClassifier):
     @property
     def coef_draws_(self) -> list[np.ndarray]:
         """Each layer's weights, of shape (n_draws, fan_in, fan_out)."""
-        return [weight.mT.numpy() for weight, _ in self._network.layers(torch.tensor(self._draws))]
+        return [weight.mT.numpy() for weight, _ in self._layers()]
 
     @property
     def intercept_draws_(self) -> list[np.ndarray]:
         """Each layer's biases, of shape (n_draws, fan_out)."""
-        return [bias.numpy() for _, bias in self._network.layers(torch.tensor(self._draws))]
+        return [bias.numpy() for _, bias in self._layers()]
+
+    def _layers(self) -> list[Layer]:
+        check_is_fitted(self)
+        return self._network.layers(torch.tensor(self._draws, device="cpu"))
 
     def _check_parameters(self) -> None:
         rules.check_parameters(self, self._rules)
@@ -146,6 +151,8 @@ class NetworkClassifier(PosteriorClassifier):
         table = check_table(self, X, reset=reset)
         y = validation.check_labels(y, len(table))
         weights = validation.check_weights(sample_weight, len(table))
+        if classes is not None:
+            classes = validation.check_labels(list(classes), len(classes), "classes")
         if reset:
             self.classes_ = validation.find_classes(y if classes is None else classes)
         else:
@@ -159,6 +166,7 @@ class NetworkClassifier(PosteriorClassifier):
             table, labels, weights = table[present], labels[present], weights[present]
 
         if reset:
+            validation.warn_of_weights(weights, len(self.classes_))
             self._schema = (
                 Schema(self.n_features_in_, {})
                 if self.preprocessing is None
@@ -183,6 +191,8 @@ class NetworkClassifier(PosteriorClassifier):
         if reset:
             self._network = self._architecture(inputs.shape[1])
             self._state = {}
+            if self.preprocessing is None:
+                validation.warn_of_scale(inputs, table)
         return TrainingRows(inputs, labels, (weights * factors[labels]).astype(np.float32))
 
     def _architecture(self, n_inputs: int) -> Network:

@@ -1,5 +1,6 @@
 """Checks of labels and weights, and the canonical order of training rows."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from skbayesdisc._estimators.table import Table, is_missing
 
 _FLOAT32 = np.finfo(np.float32)
+_TINY, _HUGE = 0.01, 30  # Beyond these, what should be near 1 is probably in the wrong unit.
 
 
-def check_labels(y: Any, n_rows: int) -> np.ndarray:
-    """Return one class label a row."""
+def check_labels(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
+    """Return one class label a row; ``name`` is the argument that holds them."""
     labels = column_or_1d(np.asarray(y), warn=True)
     if len(labels) != n_rows:
         raise ValueError(
@@ -21,12 +23,12 @@ def check_labels(y: Any, n_rows: int) -> np.ndarray:
     if labels.dtype.kind not in "biu":
         distinct = set(np.asarray(y, object).ravel())  # As text, a list's NaN would be "nan".
         if any(map(is_missing, distinct)):
-            raise ValueError("Input y contains NaN or another missing label; drop those rows.")
+            raise ValueError(f"Input {name} contains NaN or another missing label; drop those.")
         if len({isinstance(label, str) for label in distinct}) > 1:
-            raise ValueError("y mixes text with other labels; convert them all to one type.")
+            raise ValueError(f"{name} mixes text with other labels; convert them all to one type.")
         if labels.dtype == object and not isinstance(labels[0], str):
             labels = np.array(labels.tolist())  # scikit-learn takes objects only if they are text.
-        assert_all_finite(labels, input_name="y")
+        assert_all_finite(labels, input_name=name)
     check_classification_targets(labels)
     return labels
 
@@ -69,6 +71,21 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weights
 
 
+def warn_of_weights(weights: np.ndarray, n_classes: int) -> None:
+    """Warn of weights that look relative, as those do that sum to 1 or come from a survey."""
+    if weights.sum() < min(n_classes, len(weights) / 10):
+        effect = "learn almost nothing"
+    elif weights.mean() > _HUGE and (weights % 1).any():
+        effect = "be overconfident"
+    else:
+        return
+    warnings.warn(
+        f"sample_weight counts rows, so these {len(weights)} count as {weights.sum():.3g} and the "
+        f"model will {effect}. If the weights are relative, divide them by their mean.",
+        stacklevel=4,
+    )
+
+
 def class_factors(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """Return what each class's weights are multiplied by, given the total weight of each."""
     if class_weight is None:
@@ -98,6 +115,18 @@ def check_finite(matrix: np.ndarray, table: Table) -> None:
         raise ValueError(
             f"{table.describe(fits.argmin())} holds NaN or a number too large for float32, which "
             "only preprocessing='auto' accepts."
+        )
+
+
+def warn_of_scale(inputs: np.ndarray, table: Table) -> None:
+    """Warn if columns that go to the network as they are lie far from the size its prior suits."""
+    sizes = np.sqrt(np.einsum("rc,rc->c", inputs, inputs, dtype=np.float64) / len(inputs))
+    if not _TINY < sizes.max() < _HUGE:
+        warnings.warn(
+            f"{table.describe(sizes.argmax())}, the largest, has a root mean square of "
+            f"{sizes.max():.3g}, but preprocessing=None needs values of about 1. Scale the "
+            "columns, or use preprocessing='auto'.",
+            stacklevel=4,
         )
 
 

@@ -117,6 +117,15 @@ def test_a_wild_learning_rate_recovers_or_is_named(together):
 
 
 @each_estimator
+@pytest.mark.parametrize("factor", [1e-4, 1e3])
+def test_unscaled_columns_without_preprocessing_warn(make, factor):
+    X, y = blobs()
+    with pytest.warns(UserWarning, match="Column 1, the largest, .* needs values of about 1"):
+        make(preprocessing=None).fit(factor * X * [0.1, 1, 0.1], y)
+
+
+@each_estimator
+@pytest.mark.filterwarnings("ignore:.*needs values of about 1")
 def test_numbers_that_overflow_in_training_never_give_nan(make):
     X, y = blobs()
     try:
@@ -131,6 +140,11 @@ def test_numbers_that_overflow_in_training_never_give_nan(make):
 def test_a_network_too_large_for_memory(make, width):
     with pytest.raises(MemoryError, match=rf"[\d,.]+ GB.*Lower .*hidden_layer_sizes=\({width}"):
         make(hidden_layer_sizes=(width, width)).fit(*blobs())
+
+
+def test_too_many_chains_for_memory():
+    with pytest.raises(MemoryError, match=f"n_chains={10**12}"):
+        discretized(n_chains=10**12).fit(*blobs())
 
 
 def test_a_rank_too_large_for_memory():

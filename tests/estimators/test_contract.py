@@ -37,6 +37,7 @@ from tests.common import (
     ]
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore:.*needs values of about 1")  # Some checks centre X at 100.
 def test_check_estimator(estimator, check):
     check(estimator)
 

@@ -86,12 +86,25 @@ def test_informative_columns_lead_the_importances():
     assert importances.sum() == pytest.approx(1)
 
 
+def test_a_constant_column_has_no_importance_without_preprocessing():
+    X = np.column_stack([TRAIN[0], np.zeros(200), np.full(200, 0.7)])
+    importances = classifier(preprocessing=None).fit(X, TRAIN[1]).feature_importances_
+    assert importances[2:].tolist() == [0, 0]
+    assert importances.sum() == pytest.approx(1)
+
+
+def test_importances_are_zero_when_no_input_varies():
+    model = classifier().fit([["common"]] * 8 + [["once"], ["also once"]], [0, 1] * 5)
+    assert model.feature_importances_.tolist() == [0]
+
+
 def test_tol_stops_a_long_run_and_zero_does_not():
     assert classifier(max_iter=1000).fit(*TRAIN).n_iter_ < 20
     model = classifier(max_iter=21, tol=0, rank=4).fit(*TRAIN)
     assert model.n_iter_ == len(model.loss_curve_) == 21
 
 
+@pytest.mark.filterwarnings("ignore:.*needs values of about 1")
 def test_a_run_cut_short_warns():
     X, y = load_wine(return_X_y=True)  # Unscaled, so the start is far from a mode.
     with pytest.warns(ConvergenceWarning, match="max_iter=4"):

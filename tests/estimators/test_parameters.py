@@ -44,3 +44,41 @@ def test_messages(make, params, message):
 def test_numpy_values_act_as_python_ones(make):
     model = make(hidden_layer_sizes=np.array([8]), n_draws=np.int32(8), tol=np.float32(0))
     assert_array_equal(fit_proba(model, *blobs()), fit_proba(make(), *blobs()))
+
+
+def test_narrow_numpy_integers_do_not_overflow():
+    model = discretized(n_chains=np.uint8(2), n_draws=np.uint8(8))
+    assert_array_equal(fit_proba(model, *blobs()), fit_proba(discretized(), *blobs()))
+
+
+SAMPLED = {"n_chains": 4, "n_draws": 12}
+CHANGES = SAMPLED | {
+    "hidden_layer_sizes": (7,),
+    "activation": "tanh",
+    "n_bisections": 2,
+    "prior_scale": 1.0,
+    "approximation": "mean_map",
+    "integration": "mean",
+    "rank": 5,
+    "n_history": 0,
+    "max_iter": 1,
+    "batch_size": 7,
+    "tol": 10,
+    "preprocessing": None,
+    "categorical_features": [0],
+    "class_weight": {0: 3},
+    "random_state": 1,
+}
+
+
+@pytest.mark.parametrize("integration", ["sample", "sigma_points"])
+def test_each_discretized_parameter_has_an_effect_where_it_applies(integration):
+    def proba(**change):
+        X, y = blobs()
+        model = discretized(integration=integration, max_iter=4).set_params(**change)
+        return fit_proba(model, X.round(), y)
+
+    assert set(discretized().get_params()) - set(CHANGES) == {"device", "verbose", "warm_start"}
+    before = proba()
+    idle = {name for name, value in CHANGES.items() if (proba(**{name: value}) == before).all()}
+    assert idle == (set() if integration == "sample" else set(SAMPLED))

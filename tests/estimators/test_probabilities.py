@@ -170,3 +170,12 @@ def test_a_class_of_weight_zero_keeps_its_column_but_not_its_rows(make):
 def test_bad_weights_are_refused(make, class_weight, weight, message):
     with pytest.raises(ValueError, match=message):
         make(class_weight=class_weight).fit(*blobs(), np.full(60, weight))
+
+
+@each_estimator
+@pytest.mark.parametrize(
+    ("weight", "message"), [(1 / 60, "count as 1 .* almost nothing"), (812.5, "overconfident")]
+)
+def test_weights_that_cannot_be_counts_warn(make, weight, message):
+    with pytest.warns(UserWarning, match=message):
+        make().fit(*blobs(), np.full(60, weight))

@@ -4,6 +4,7 @@ import contextlib
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,7 +13,15 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, LieGroupBayesClassifier
-from tests.common import blobs, each_estimator, each_single_estimator, fit_proba, frame, lie
+from tests.common import (
+    blobs,
+    discretized,
+    each_estimator,
+    each_single_estimator,
+    fit_proba,
+    frame,
+    lie,
+)
 
 SETTINGS_SURVIVE = """
 import contextlib, pickle
@@ -56,6 +65,15 @@ def test_torch_modes_do_not_matter(make, context):
     with context():
         proba = fit_proba(make(), *blobs())
     assert_array_equal(proba, fit_proba(make(), *blobs()))
+
+
+@pytest.mark.parametrize("make", [lie, partial(discretized, integration="code")])
+def test_torchs_default_device_does_not_matter(make):
+    """A tensor made without a device lands on "meta" and fails, as a stray one would on a GPU."""
+    expected = make(warm_start=True).fit(*blobs()).fit(*blobs()).coef_draws_[0]
+    with torch.device("meta"):
+        model = make(warm_start=True).fit(*blobs()).fit(*blobs())
+        assert_array_equal(model.coef_draws_[0], expected)
 
 
 @each_estimator
@@ -114,6 +132,20 @@ def test_partial_fit_cannot_change_the_classes():
         model.partial_fit(X, y, classes=[0, 1, 2, 3])
     with pytest.raises(ValueError, match=r"labels \[3\]"):
         model.partial_fit(X, y + 1)
+
+
+def test_the_classes_of_partial_fit_are_checked_as_labels_are():
+    X, y = blobs()
+    for classes in {0, 1, 2}, np.array([0, 1, 2], object):
+        assert lie().partial_fit(X, y, classes).partial_fit(X, y, classes).score(X, y) > 0.8
+    with pytest.raises(ValueError, match="classes contains NaN"):
+        lie().partial_fit(X, y, classes=[0, 1, 2, np.nan])
+
+
+@each_single_estimator
+def test_the_draws_of_an_unfitted_model(make):
+    with pytest.raises(NotFittedError):
+        _ = make().coef_draws_
 
 
 @each_estimator

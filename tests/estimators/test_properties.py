@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -30,6 +31,7 @@ def problems(draw):
 
 
 @each_estimator
+@pytest.mark.filterwarnings("ignore:sample_weight counts rows")
 # No shrinking: at a fit a step, it takes minutes, and the cases are small already.
 @settings(
     max_examples=60,
