@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-N_LEAPFROG_STEPS = 24
+N_LEAPFROG_STEPS = 32
 _ERROR = 0.11  # The unit of energy error, over the square root of the dimension.
 _DIVERGENCE = 10  # In that unit.
 _TARGET = 0.7  # For the mean of exp(-|error|), in that unit.

@@ -87,7 +87,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
         The number of recent means whose directions are added to those.
     n_chains : int, default=4
         The number of Markov chains. Used with ``integration="sample"``.
-    n_draws : int, default=200
+    n_draws : int, default=128
         The number of networks to draw, over all chains. Used with ``integration="sample"``, where
         raising it is the way to spend more time on better probabilities.
     max_iter : int or "auto", default="auto"
@@ -192,7 +192,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
         rank: int | str = "auto",
         n_history: int = 4,
         n_chains: int = 4,
-        n_draws: int = 200,
+        n_draws: int = 128,
         max_iter: int | str = "auto",
         batch_size: int | str = "auto",
         tol: float = 1e-3,
