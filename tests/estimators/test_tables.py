@@ -153,3 +153,10 @@ def test_without_preprocessing_text_and_gaps_are_refused(make):
     for value in np.nan, 1e300:
         with pytest.raises(ValueError, match="Column 'size' holds NaN or a number too large"):
             model.predict(pd.DataFrame({"size": [value]}))
+
+
+def test_a_lone_column_of_many_small_categories_is_learned(make):
+    shop = np.arange(160) % 20
+    X, y = pd.DataFrame({"shop": [f"shop {i}" for i in shop]}), shop % 2
+    y[:20] = 1 - y[:20]
+    assert make().fit(X, y).score(X, y) > 0.8
