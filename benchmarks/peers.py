@@ -1,6 +1,6 @@
 """What else a user could train on a small table, each behind the preparation it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,16 @@ from sklearn.svm import SVC
 
 from benchmarks.protocol import neg_log_loss
 
-FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+
+class _Folds(StratifiedKFold):
+    """Stratified folds, or plain ones if no class has a row for each."""
+
+    def split(self, X: np.ndarray, y: np.ndarray, groups: None = None) -> Iterator:
+        stratifiable = np.unique(y, return_counts=True)[1].max() >= self.n_splits
+        return super().split(X, y if stratifiable else np.zeros(len(y)))
+
+
+FOLDS = _Folds(5, shuffle=True, random_state=0)
 
 
 def prepared(model: BaseEstimator) -> Pipeline:

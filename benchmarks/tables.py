@@ -35,6 +35,7 @@ def _four_at_sigma_points(random_state: int) -> BaseEstimator:
 
 OURS = {
     "discretized": DiscretizedPosteriorMLPClassifier,
+    "discretized_512": partial(DiscretizedPosteriorMLPClassifier, n_draws=512),
     "ensemble": PosteriorEnsembleClassifier,
     "sigma_points_x4": _four_at_sigma_points,
     **{

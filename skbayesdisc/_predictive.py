@@ -15,7 +15,7 @@ from skbayesdisc._network import Network
 
 _FLOOR = 1e-15  # No class is ever impossible, so logarithms stay finite.
 _ROWS_PER_CHUNK = 1024
-_FLOATS_PER_CHUNK = 2**17  # Activations of this size stay in the processor's cache.
+_FLOATS_PER_CHUNK = 2**18  # Smaller chunks cost calls, and larger ones outgrow the cache.
 
 
 class Uncertainty(NamedTuple):
