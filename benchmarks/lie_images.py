@@ -23,7 +23,8 @@ from skbayesdisc.metrics import calibration_error
 HIDDEN = (512, 256, 256)
 N_HELD_OUT = 10_000
 
-# Chosen with --validate on MNIST. What is not listed is at its default.
+# Chosen on the last 10,000 of MNIST's training rows, as under --validate.
+# What is not listed is at its default.
 SETTINGS = {
     "additive": {"max_iter": 25, "noise_scale": 0.8},
     "multiplicative": {

@@ -24,7 +24,7 @@ _CHOICES = {
     "natural": Choice(0.25, 0.3, 1.7, 0.2),
     "additive": Choice(0.1, 0.5, 1.7, 0.2),
     "multiplicative": Choice(0.1, 0.4, 1.0, 0.04),
-    "stiefel": Choice(0.1, 0.3, 1.7, 0.2),
+    "stiefel": Choice(0.1, 0.3, 2.6, 0.2),
 }
 
 
