@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
+from tqdm.auto import tqdm
 
 from skbayesdisc._dataset import Dataset
 from skbayesdisc._discretized import hamiltonian
@@ -48,8 +48,8 @@ def sample(
     target = Target(data, SmoothCodebook.build(codebook), scales, learn_scales)
     start = target.position(mean, log_scales)
     latent = torch.arange(start.shape[1], device=start.device) >= network.n_parameters
-    mass = torch.where(latent, _LATENT_MASS, _CODE_MASS).to(start)
-    lightness = torch.where(latent, _LATENT_LIGHTNESS, 1.0).to(start)
+    mass = torch.full_like(start[0], _CODE_MASS).masked_fill_(latent, _LATENT_MASS)
+    lightness = torch.ones_like(mass).masked_fill_(latent, _LATENT_LIGHTNESS)
     state = hamiltonian.init(target, start.unsqueeze(1).repeat(1, n_chains, 1), mass)
     step = replayed(lambda: hamiltonian.step(target, state, generator), generator)
 

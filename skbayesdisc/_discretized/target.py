@@ -29,7 +29,7 @@ class SmoothCodebook(NamedTuple):
         """Tabulate out to eight widths beyond the largest value; the end cells go on for ever."""
         half = math.ceil((float(codebook.values[-1]) + 8 * WIDTH) * _CELLS_PER_UNIT)
         values = codebook.values.double()
-        edges = torch.arange(-half, half + 1).to(values) / _CELLS_PER_UNIT
+        edges = torch.arange(-half, half + 1, device=values.device).to(values) / _CELLS_PER_UNIT
         distances = (edges.unsqueeze(1) - values) / WIDTH
         energies = -(-codebook.lengths - distances.square() / 2).logsumexp(1)
         slopes = energies.diff() * _CELLS_PER_UNIT

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from tqdm.auto import tqdm
 from skbayesdisc._dataset import Dataset
 from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators.single import NetworkClassifier, State
-from skbayesdisc._lie import GROUPS, automatic
+from skbayesdisc._lie import GROUPS, automatic, selection
 from skbayesdisc._lie.distributions import POSITIVE, SYMMETRIC, base_distribution
 from skbayesdisc._lie.group import Family, Group, Prior, units
 from skbayesdisc._lie.multiplicative import SIGNS
@@ -64,7 +65,8 @@ class LieGroupBayesClassifier(NetworkClassifier):
         "additive" and "stiefel" cannot change the entropy and ignore it.
     prior_scale : float or "auto", default="auto"
         The standard deviation of the Gaussian prior on weights and biases. Under the affine group
-        a Cauchy base has a Cauchy prior of this scale.
+        a Cauchy base has a Cauchy prior of this scale. With "auto", `fit` on up to 5,000 rows also
+        chooses a factor on the weights' scale, by short runs on three folds.
     learning_rate : float or "auto", default="auto"
         The peak of a cosine schedule. It is dimensionless, about the most that a step moves a
         coordinate, and lies between 0.01 and 0.3 for every group. "auto" is lower for longer runs.
@@ -111,7 +113,7 @@ class LieGroupBayesClassifier(NetworkClassifier):
         The epochs that the last call of `fit` or `partial_fit` ran.
     n_features_in_ : int
         The number of columns seen in fit.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The columns' names, if all were strings.
 
     Examples
@@ -209,6 +211,9 @@ class LieGroupBayesClassifier(NetworkClassifier):
         all seen so far, and so forget earlier rows gradually. For every group the rate is cut to
         the new rows' share of all rows, so that a few odd ones cannot undo many.
 
+        The posterior that is handed on is approximate, so shuffle the rows: large chunks of one
+        class each pull the model toward the latest.
+
         The first call fixes the classes and the encoding of the columns.
 
         Parameters
@@ -236,8 +241,7 @@ class LieGroupBayesClassifier(NetworkClassifier):
                     "classes' shares; pass a dict."
                 )
             rows = self._prepare(X, y, sample_weight, reset=first, classes=classes)
-            if not first:
-                self._state = self._state | {"earlier_weight": self._state["weight"]}
+            self._state = self._state | {"earlier_weight": self._state.get("weight", np.zeros(()))}
             self._fit_alone(rows)
         return self
 
@@ -257,7 +261,9 @@ class LieGroupBayesClassifier(NetworkClassifier):
         return (12 + int(self.n_draws)) * network.n_parameters + int(self.n_mc_samples) * per_sample
 
     def _block_size(self, n_rows: int) -> int:
-        return max(1, _PARAMETERS_PER_BLOCK // (self._network.n_parameters * self.n_mc_samples))
+        return max(
+            1, _PARAMETERS_PER_BLOCK // (self._network.n_parameters * int(self.n_mc_samples))
+        )
 
     def _batch_size(self) -> int:
         return automatic.BATCH_SIZE if self.batch_size == "auto" else int(self.batch_size)
@@ -274,7 +280,12 @@ class LieGroupBayesClassifier(NetworkClassifier):
         n_fits = int(states[0].get("n_fits", 0))
         generator.manual_seed(generator.initial_seed() + n_fits)
         plan, settings = self._plan(data.n_rows)
-        group = self._start(states, settings, data.inputs, generator)
+        start = partial(self._start, settings, generator)
+        kept = states[0].get("width", [1.0]) if self.prior_scale == "auto" else [1.0]
+        width = data.inputs.new_tensor(kept)
+        if self._selects_width(data.n_rows, states[0]):
+            width = selection.choose_width(start, data, plan, generator)
+        group = start(width.expand(len(states)), [s["element"] for s in states if "element" in s])
         weight, earlier = float(data.weights.sum()), float(states[0].get("earlier_weight", 0))
         if earlier:
             share = weight / (earlier + weight)
@@ -285,7 +296,12 @@ class LieGroupBayesClassifier(NetworkClassifier):
                 plan = plan._replace(loss_factor=plan.loss_factor / share)
         curves = self._run(group, data, plan, generator)
         draws = draw(group, int(self.n_draws), generator)
-        history = {"family": family, "n_fits": n_fits + 1, "weight": earlier + weight}
+        history = {
+            "family": family,
+            "width": width.tolist(),
+            "n_fits": n_fits + 1,
+            "weight": earlier + weight,
+        }
         shared = {name: np.array(value) for name, value in history.items()}
         return [
             {
@@ -301,12 +317,21 @@ class LieGroupBayesClassifier(NetworkClassifier):
         """Name the family of distributions, refusing a state that belongs to another."""
         family = f"group={self.group!r}, base_distribution={self._base_name()!r}"
         family += f", signs={self.signs!r}" if self.group == "multiplicative" else ""
-        if state and str(state["family"]) != family:
+        if str(state.get("family", family)) != family:
             raise ValueError(
                 f"Training began with {state['family']} and cannot go on otherwise. To start "
                 "afresh, call fit with warm_start=False."
             )
         return family
+
+    def _selects_width(self, n_rows: int, state: State) -> bool:
+        """Select in a fresh `fit` alone: a first chunk says little about what all rows need."""
+        return (
+            self.prior_scale == "auto"
+            and not state
+            and n_rows <= selection.MOST_ROWS
+            and self._network.n_parameters <= selection.MOST_PARAMETERS
+        )
 
     def _plan(self, n_rows: int) -> tuple[Plan, dict[str, float]]:
         """Resolve every "auto"."""
@@ -334,22 +359,31 @@ class LieGroupBayesClassifier(NetworkClassifier):
 
     def _start(
         self,
-        states: Sequence[State],
         settings: dict[str, float],
-        like: Tensor,
         generator: torch.Generator,
+        widths: Tensor,
+        elements: Sequence[np.ndarray] = (),
     ) -> Group:
-        """Build the group under the tempered prior, at the states' elements or at fresh ones."""
-        kind, unit, width = GROUPS[self.group], units(self._network, like), settings["noise_scale"]
-        base = base_distribution(self._base_name(), width)
-        family = Family(self._network, unit, base, width, self.signs)
-        precision = (settings["prior_scale"] * unit) ** -2 / settings["temperature"]
-        if states[0]:
-            element = like.new_tensor(np.stack([state["element"] for state in states]))
+        """Build the group under the tempered prior, at the given elements or at fresh ones.
+
+        ``widths`` holds each member's factor on the scale of its weights' prior.
+        """
+        kind, unit, noise = (
+            GROUPS[self.group],
+            units(self._network, widths),
+            settings["noise_scale"],
+        )
+        base = base_distribution(self._base_name(), noise)
+        family = Family(self._network, unit, base, noise, self.signs)
+        scale = (settings["prior_scale"] * unit).repeat(len(widths), 1)
+        for weight in self._network.weights(scale):
+            weight.mul_(widths[:, None, None])
+        if elements:
+            element = unit.new_tensor(np.stack(elements))
         else:
-            weights = like.new_empty(len(states), len(unit)).normal_(generator=generator) * unit
+            weights = torch.empty_like(scale).normal_(generator=generator) * unit
             element = kind.start(weights, family, generator)
-        return kind(element, family, Prior(like.new_zeros(()), precision))
+        return kind(element, family, Prior(unit.new_zeros(()), scale**-2 / settings["temperature"]))
 
     def _run(self, group: Group, data: Dataset, plan: Plan, generator: torch.Generator) -> Tensor:
         """Train, with a progress bar, and give the losses (epochs, members) unless it diverges."""

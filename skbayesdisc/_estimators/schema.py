@@ -65,7 +65,7 @@ class Schema:
         if any(len(seen) > _FEW for seen in totals.values()):
             # Rows that differ in their label alone are two sightings of a level, not one repeated.
             all_codes = [codes for _, codes in columns.values()]
-            n_distinct = int(sort_rows(np.column_stack([labels, numbers, *all_codes]))[1].sum())
+            n_distinct = int(sort_rows(labels, numbers, *all_codes)[1].sum())
             has_numbers = len(levels) < len(declared)
             for column, by_level in totals.items():
                 sightings = list(by_level.values())

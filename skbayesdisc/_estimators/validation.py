@@ -130,9 +130,10 @@ def warn_of_scale(inputs: np.ndarray, table: Table) -> None:
         )
 
 
-def sort_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Order float64 rows by their bytes, and mark in that order each first of equal rows."""
-    rows = np.add(rows, 0.0, order="C")  # With the next line: one pattern of bits for each value.
+def sort_rows(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Order the rows of float64 columns by their bytes, and mark each first of equal rows."""
+    rows = np.ascontiguousarray(np.column_stack(columns))
+    rows += 0.0  # With the next line: one pattern of bits for each value.
     rows[np.isnan(rows)] = np.nan
     order = rows.view(f"V{rows[0].nbytes}").ravel().argsort(kind="stable")
     bits = rows.view(np.uint64)
@@ -150,6 +151,6 @@ def merge_duplicates(
 
     A fit then depends neither on the rows' order nor on whether a row came twice or weighed 2.
     """
-    order, first = sort_rows(np.column_stack([matrix, labels]))
+    order, first = sort_rows(matrix, labels)
     kept = order[first]
     return matrix[kept], labels[kept], np.add.reduceat(weights[order], np.flatnonzero(first))

@@ -63,9 +63,9 @@ class Stiefel(Group):
         centre, gains = self._split(self.element[:, None])
         tangent = torch.empty_like(self.element)
         turns, stretches = self._split(tangent[:, None])
-        torch.add(self.prior.gradient(centre), average(gradient)[:, None], out=turns)
+        torch.add(self.prior.gradient(centre[:, 0]), average(gradient), out=turns[:, 0])
         turns.mul_(self.family.unit)
-        vectors = (centre, weights, gradient, self.prior.precision, turns)
+        vectors = (centre, weights, gradient, self.prior.precision.unsqueeze(-2), turns)
         for gain, stretch, frame, drawn, slope, precision, turn in zip(
             gains, stretches, *(_frames(network, vector) for vector in vectors), strict=True
         ):
@@ -73,7 +73,7 @@ class Stiefel(Group):
             skew = slope @ (drawn.mT @ frame) - drawn @ (slope.mT @ frame)
             torch.mul(average(skew), _entry(frame) / 2, out=turn[:, 0])
             stretch[:, 0] = average(slope * drawn).sum(-2, keepdim=True)
-            stretch.addcmul_(gain.square(), precision[:1])
+            stretch.addcmul_(gain.square(), precision[..., :1, :])
         return tangent
 
     def move(self, tangent: Tensor) -> None:

@@ -107,7 +107,7 @@ def in_chunks(model, X, y, n_chunks=10):
 @sequential_groups
 def test_ten_chunks_end_near_one_fit(group, digits):
     X, y, X_test, y_test = digits
-    model = LieGroupBayesClassifier(group=group, temperature=1, random_state=0)
+    model = LieGroupBayesClassifier(group=group, temperature=1, prior_scale=1.7, random_state=0)
     whole = log_loss(y_test, clone(model).fit(X, y).predict_proba(X_test))
     assert log_loss(y_test, in_chunks(model, X, y).predict_proba(X_test)) < 1.1 * whole
 
@@ -265,3 +265,17 @@ def test_members_of_an_ensemble_differ_and_each_goes_on_alone(group):
     ensemble = PosteriorEnsembleClassifier(member, n_estimators=4, random_state=0).fit(X, y)
     assert len({tuple(member.loss_curve_) for member in ensemble.estimators_}) == 4
     assert all(member.partial_fit(X, y).score(X, y) > 0.9 for member in ensemble.estimators_)
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_random_labels_are_not_learned(group):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1200, 20)), rng.integers(5, size=1200)
+    model = LieGroupBayesClassifier(group=group, random_state=0).fit(X[:200], y[:200])
+    assert log_loss(y[200:], model.predict_proba(X[200:])) < 1.03 * np.log(5)
+
+
+def test_a_few_rows_that_come_many_times_are_learned():
+    X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
+    model = LieGroupBayesClassifier(random_state=0).fit(X.repeat(20, axis=0), y.repeat(20))
+    assert log_loss(y, model.predict_proba(X)) < 0.1

@@ -67,7 +67,7 @@ def test_torch_modes_do_not_matter(make, context):
     assert_array_equal(proba, fit_proba(make(), *blobs()))
 
 
-@pytest.mark.parametrize("make", [lie, partial(discretized, integration="code")])
+@pytest.mark.parametrize("make", [lie, discretized, partial(discretized, integration="code")])
 def test_torchs_default_device_does_not_matter(make):
     """A tensor made without a device lands on "meta" and fails, as a stray one would on a GPU."""
     expected = make(warm_start=True).fit(*blobs()).fit(*blobs()).coef_draws_[0]

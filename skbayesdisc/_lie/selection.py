@@ -1,0 +1,59 @@
+"""The width of the weights' prior, chosen by short runs on folds of the rows.
+
+A posterior as cold as the default has no defence of its own against weak signal: on a small table
+it fits the noise and ends worse than guessing. The candidates train together, as members.
+"""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Generator, Tensor
+
+from skbayesdisc._dataset import Dataset
+from skbayesdisc._lie.group import Group
+from skbayesdisc._lie.training import Plan, draw, train
+
+MOST_ROWS, MOST_PARAMETERS = 5000, 2**16  # Beyond these the runs cost too much.
+
+_WIDTHS = (1.4, 0.8, 0.45, 0.25, 0.1)
+_N_FOLDS = 3
+_MOST_STEPS = 300
+_N_DRAWS = 16
+_FLOOR = 1e-4  # Keeps one row from deciding.
+
+
+def choose_width(
+    start: Callable[[Tensor], Group], data: Dataset, plan: Plan, generator: Generator
+) -> Tensor:
+    """Give the factor on the prior's scale, of shape (1,), with the least held-out log loss.
+
+    ``start`` makes a fresh group with one member for each of the factors that it is given.
+    """
+    widths = data.inputs.new_tensor(_WIDTHS)
+    n_batches = math.ceil(data.n_rows / plan.batch_size)
+    plan = plan._replace(
+        n_epochs=math.ceil(min(plan.n_epochs / 2, _MOST_STEPS / n_batches)),
+        loss_factor=plan.loss_factor * _N_FOLDS / (_N_FOLDS - 1),
+    )
+    scores = torch.zeros_like(widths)
+    for held_out in fold_shares(data.weights[0], generator):
+        group, kept = start(widths), 1 - held_out
+        rows = Dataset(data.inputs, data.targets * kept, data.weights * kept)
+        for _ in train(group, rows, plan, generator):
+            pass
+        for i, draws in enumerate(draw(group, _N_DRAWS, generator).to(widths.device)):
+            proba = group.family.network.logits(draws, data.inputs).softmax(-2).mean(0)
+            scores[i] += (proba.clamp(min=_FLOOR).log() * data.targets * held_out).sum()
+    return widths[scores.nan_to_num(-math.inf).argmax(keepdim=True)]
+
+
+def fold_shares(weights: Tensor, generator: Generator) -> Tensor:
+    """Deal the rows out to folds; give the share (folds, rows) of each row's weight in each fold.
+
+    A row of weight 5 is dealt five times, as five equal rows would be.
+    """
+    copies = weights.round().clamp(min=1)
+    first = torch.randperm(len(weights), generator=generator, device=weights.device)
+    turns = (first + torch.arange(_N_FOLDS, device=weights.device).unsqueeze(1)) % _N_FOLDS
+    return ((copies + turns) / _N_FOLDS).floor() / copies
