@@ -31,6 +31,7 @@ from benchmarks import report_figures
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, PosteriorEnsembleClassifier
 from skbayesdisc._dataset import Dataset
 from skbayesdisc._discretized import quadrature, start
+from skbayesdisc._runtime import one_thread
 from tests.reference import report as transcription
 
 N_IMAGES, N_RUNS, N_DRAWS = 200, 120, 3
@@ -138,7 +139,8 @@ def speed(images: Images, n_jobs: int) -> None:
     ours, theirs = seconds(ensemble(0, n_jobs)), seconds(search(0, n_jobs))
     peaks = dict(Parallel(n_jobs)(delayed(peak_memory)() for _ in range(4 * n_jobs)))
     peaks |= [peak_memory()]
-    plain = N_RUNS * transcription_seconds(X, y) / n_jobs
+    with one_thread():  # A second thread would only wait, and its waiting would count.
+        plain = N_RUNS * transcription_seconds(X, y) / n_jobs
     print(f"{N_RUNS} runs on {n_jobs} core(s): {ours:.1f} s")
     print(f"The search: {theirs:.1f} s; the runs take {ours / theirs:.2f} times as long")
     print(

@@ -258,7 +258,9 @@ class LieGroupBayesClassifier(NetworkClassifier):
         network = self._network
         activations = 3 * min(n_rows, self._batch_size()) * sum(network.sizes)
         per_sample = 8 * network.n_parameters + activations
-        return (12 + int(self.n_draws)) * network.n_parameters + int(self.n_mc_samples) * per_sample
+        one_run = 12 * network.n_parameters + int(self.n_mc_samples) * per_sample
+        n_runs = len(selection.WIDTHS) if self._selects_width(n_rows) else 1
+        return n_runs * one_run + int(self.n_draws) * network.n_parameters
 
     def _block_size(self, n_rows: int) -> int:
         return max(
@@ -283,8 +285,9 @@ class LieGroupBayesClassifier(NetworkClassifier):
         start = partial(self._start, settings, generator)
         kept = states[0].get("width", [1.0]) if self.prior_scale == "auto" else [1.0]
         width = data.inputs.new_tensor(kept)
-        if self._selects_width(data.n_rows, states[0]):
-            width = selection.choose_width(start, data, plan, generator)
+        # Only a fresh fit selects: a first chunk says little about what all the rows will need.
+        if self._selects_width(data.n_rows) and not states[0]:
+            width = selection.choose_width(start, data, plan, self._network.n_parameters, generator)
         group = start(width.expand(len(states)), [s["element"] for s in states if "element" in s])
         weight, earlier = float(data.weights.sum()), float(states[0].get("earlier_weight", 0))
         if earlier:
@@ -324,14 +327,8 @@ class LieGroupBayesClassifier(NetworkClassifier):
             )
         return family
 
-    def _selects_width(self, n_rows: int, state: State) -> bool:
-        """Select in a fresh `fit` alone: a first chunk says little about what all rows need."""
-        return (
-            self.prior_scale == "auto"
-            and not state
-            and n_rows <= selection.MOST_ROWS
-            and self._network.n_parameters <= selection.MOST_PARAMETERS
-        )
+    def _selects_width(self, n_rows: int) -> bool:
+        return self.prior_scale == "auto" and n_rows <= selection.MOST_ROWS
 
     def _plan(self, n_rows: int) -> tuple[Plan, dict[str, float]]:
         """Resolve every "auto"."""

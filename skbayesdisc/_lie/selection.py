@@ -14,26 +14,31 @@ from skbayesdisc._dataset import Dataset
 from skbayesdisc._lie.group import Group
 from skbayesdisc._lie.training import Plan, draw, train
 
-MOST_ROWS, MOST_PARAMETERS = 5000, 2**16  # Beyond these the runs cost too much.
-
-_WIDTHS = (1.4, 0.8, 0.45, 0.25, 0.1)
+MOST_ROWS = 5000
+WIDTHS = (1.4, 0.8, 0.45, 0.25, 0.1)
 _N_FOLDS = 3
-_MOST_STEPS = 300
+_LEAST_STEPS, _MOST_STEPS = 60, 300
+_WORK = 2**24  # Steps times parameters: a large network, which fits few rows sooner, gets fewer.
 _N_DRAWS = 16
 _FLOOR = 1e-4  # Keeps one row from deciding.
 
 
 def choose_width(
-    start: Callable[[Tensor], Group], data: Dataset, plan: Plan, generator: Generator
+    start: Callable[[Tensor], Group],
+    data: Dataset,
+    plan: Plan,
+    n_parameters: int,
+    generator: Generator,
 ) -> Tensor:
     """Give the factor on the prior's scale, of shape (1,), with the least held-out log loss.
 
     ``start`` makes a fresh group with one member for each of the factors that it is given.
     """
-    widths = data.inputs.new_tensor(_WIDTHS)
+    widths = data.inputs.new_tensor(WIDTHS)
     n_batches = math.ceil(data.n_rows / plan.batch_size)
+    n_steps = min(max(_WORK / n_parameters, _LEAST_STEPS), _MOST_STEPS)
     plan = plan._replace(
-        n_epochs=math.ceil(min(plan.n_epochs / 2, _MOST_STEPS / n_batches)),
+        n_epochs=math.ceil(min(plan.n_epochs / 2, n_steps / n_batches)),
         loss_factor=plan.loss_factor * _N_FOLDS / (_N_FOLDS - 1),
     )
     scores = torch.zeros_like(widths)
