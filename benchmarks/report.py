@@ -26,6 +26,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
 
 from benchmarks import report_figures
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, PosteriorEnsembleClassifier
@@ -139,7 +140,7 @@ def speed(images: Images, n_jobs: int) -> None:
     ours, theirs = seconds(ensemble(0, n_jobs)), seconds(search(0, n_jobs))
     peaks = dict(Parallel(n_jobs)(delayed(peak_memory)() for _ in range(4 * n_jobs)))
     peaks |= [peak_memory()]
-    with one_thread():  # A second thread would only wait, and its waiting would count.
+    with one_thread(), threadpool_limits(1):  # An idle thread spins, and that would count.
         plain = N_RUNS * transcription_seconds(X, y) / n_jobs
     print(f"{N_RUNS} runs on {n_jobs} core(s): {ours:.1f} s")
     print(f"The search: {theirs:.1f} s; the runs take {ours / theirs:.2f} times as long")
