@@ -19,7 +19,8 @@ WIDTHS = (1.4, 0.8, 0.45, 0.25, 0.1)
 _N_FOLDS = 3
 _LEAST_STEPS, _MOST_STEPS = 60, 300
 _WORK = 2**24  # Steps times parameters: a large network, which fits few rows sooner, gets fewer.
-_N_DRAWS = 16
+_N_DRAWS = 32
+_SOFTNESS = 6  # Nats: about as much as chance moves the score of a short run.
 _FLOOR = 1e-4  # Keeps one row from deciding.
 
 
@@ -30,9 +31,10 @@ def choose_width(
     n_parameters: int,
     generator: Generator,
 ) -> Tensor:
-    """Give the factor on the prior's scale, of shape (1,), with the least held-out log loss.
+    """Give a factor (1,) on the prior's scale: the candidates' mean, by held-out likelihood.
 
-    ``start`` makes a fresh group with one member for each of the factors that it is given.
+    The best candidate alone would jump with the seed. ``start`` makes a fresh group with one member
+    for each of the factors that it is given.
     """
     widths = data.inputs.new_tensor(WIDTHS)
     n_batches = math.ceil(data.n_rows / plan.batch_size)
@@ -50,7 +52,11 @@ def choose_width(
         for i, draws in enumerate(draw(group, _N_DRAWS, generator).to(widths.device)):
             proba = group.family.network.logits(draws, data.inputs).softmax(-2).mean(0)
             scores[i] += (proba.clamp(min=_FLOOR).log() * data.targets * held_out).sum()
-    return widths[scores.nan_to_num(-math.inf).argmax(keepdim=True)]
+    return (
+        ((scores.nan_to_num(-1e30) / _SOFTNESS).softmax(0) * widths.log())
+        .sum(0, keepdim=True)
+        .exp()
+    )
 
 
 def fold_shares(weights: Tensor, generator: Generator) -> Tensor:

@@ -30,7 +30,7 @@ def problem(sizes, n_rows, gain=1.0):
 
 def run(network, data, scales, codebook, *, learn_scales):
     start = LIKE.new_zeros(1, network.n_parameters), LIKE.new_zeros(1, len(scales.spread))
-    options = {"n_chains": 100, "n_draws": 10_000, "generator": seeded(), "verbose": 0}
+    options = {"n_chains": 400, "n_draws": 40_000, "generator": seeded(), "verbose": 0}
     return sampler.sample(
         network, data, codebook, scales, *start, learn_scales=learn_scales, **options
     )
