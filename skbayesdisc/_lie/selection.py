@@ -52,11 +52,9 @@ def choose_width(
         for i, draws in enumerate(draw(group, _N_DRAWS, generator).to(widths.device)):
             proba = group.family.network.logits(draws, data.inputs).softmax(-2).mean(0)
             scores[i] += (proba.clamp(min=_FLOOR).log() * data.targets * held_out).sum()
-    return (
-        ((scores.nan_to_num(-1e30) / _SOFTNESS).softmax(0) * widths.log())
-        .sum(0, keepdim=True)
-        .exp()
-    )
+    softness = _SOFTNESS * (n_steps / _MOST_STEPS) ** 2  # Shorter runs move their scores less.
+    shares = (scores.nan_to_num(-1e30) / softness).softmax(0)
+    return (shares * widths.log()).sum(0, keepdim=True).exp()
 
 
 def fold_shares(weights: Tensor, generator: Generator) -> Tensor:
