@@ -62,12 +62,12 @@ def share_among_layers(network: Network, energy: Tensor, gamma: Tensor) -> Tenso
     """
 
     def by_layer(values: Tensor) -> Tensor:
-        return torch.stack([weight.sum((-2, -1)) for weight, _ in network.layers(values)]) + 1e-6
+        return torch.stack([weight.sum((-2, -1)) for weight in network.weights(values)]) + 1e-6
 
     energies, counts = by_layer(energy), by_layer(gamma)
     factors = (energies / energies.sum(0)) / (counts / counts.sum(0))
     shared = gamma.clone()
-    for (weight, _), factor in zip(network.layers(shared), factors, strict=True):
+    for weight, factor in zip(network.weights(shared), factors, strict=True):
         weight.mul_(factor[..., None, None])
     return shared
 

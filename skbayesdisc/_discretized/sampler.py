@@ -31,7 +31,6 @@ class Chains(NamedTuple):
 
 
 def sample(
-    network: Network,
     data: Dataset,
     codebook: Codebook,
     scales: Scales,
@@ -45,6 +44,7 @@ def sample(
     verbose: int,
 ) -> Chains:
     """Run ``n_chains`` from each member's ``mean`` and ``log_scales``; a trajectory is a draw."""
+    network = scales.network
     target = Target(data, SmoothCodebook.build(codebook), scales, learn_scales)
     start = target.position(mean, log_scales)
     latent = torch.arange(start.shape[1], device=start.device) >= network.n_parameters

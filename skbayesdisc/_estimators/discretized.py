@@ -326,7 +326,6 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier):
         """Give weights (members, draws, P), the log scales behind them, and any diagnostics."""
         if self.integration == "sample":
             chains = sampler.sample(
-                run.network,
                 run.data,
                 run.table.codebook,
                 run.scales,

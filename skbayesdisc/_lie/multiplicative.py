@@ -34,7 +34,7 @@ class Multiplicative(Group):
             return torch.stack(terms, dim=1) / family.base.mean
         signs = torch.empty_like(weights).uniform_(-1, 1, generator=generator)
         if family.signs == "node":
-            for outgoing, _ in family.network.layers(signs):
+            for outgoing in family.network.weights(signs):
                 outgoing[..., 0::2], outgoing[..., 1::2] = 1, -1
         return (weights.abs() + floor).copysign(signs)[:, None] / family.base.mean
 

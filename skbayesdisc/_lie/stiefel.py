@@ -98,7 +98,7 @@ class Stiefel(Group):
 
 def _frames(network: Network, parameters: Tensor) -> list[Tensor]:
     """View each hidden layer's weights as (..., n, m) with n >= m."""
-    hidden = [weight for weight, _ in network.layers(parameters)[:-1]]
+    hidden = network.weights(parameters)[:-1]
     return [weight if weight.shape[-2] > weight.shape[-1] else weight.mT for weight in hidden]
 
 

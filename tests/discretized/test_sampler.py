@@ -28,12 +28,10 @@ def problem(sizes, n_rows, gain=1.0):
     return network, data, Scales.build(network, torch.arange(sizes[0]), gain, LIKE)
 
 
-def run(network, data, scales, codebook, *, learn_scales):
-    start = LIKE.new_zeros(1, network.n_parameters), LIKE.new_zeros(1, len(scales.spread))
+def run(data, scales, codebook, *, learn_scales):
+    start = LIKE.new_zeros(1, scales.network.n_parameters), LIKE.new_zeros(1, len(scales.spread))
     options = {"n_chains": 400, "n_draws": 40_000, "generator": seeded(), "verbose": 0}
-    return sampler.sample(
-        network, data, codebook, scales, *start, learn_scales=learn_scales, **options
-    )
+    return sampler.sample(data, codebook, scales, *start, learn_scales=learn_scales, **options)
 
 
 def mixture_energy(codebook, theta):
@@ -65,7 +63,7 @@ def test_draws_match_the_enumerated_posterior():
     weights = theta * scales.base
     mass = (-network.loss(weights, data) - mixture_energy(codebook, theta).sum(-1)).softmax(0)
 
-    chains = run(network, data, scales, codebook, learn_scales=False)
+    chains = run(data, scales, codebook, learn_scales=False)
 
     draws = chains.weights[0] / scales.base
     assert ((draws.mean(0) - mass @ theta).abs() < 0.05 * draws.std(0)).all()
@@ -87,7 +85,7 @@ def test_with_learned_scales_predictions_match_importance_sampling_from_the_prio
     position = torch.cat([theta, normal(n, len(scales.spread) + 1, seed=4)], dim=1)
     mass = (-network.loss(target.weights(position), data)).softmax(0)
 
-    chains = run(network, data, scales, codebook, learn_scales=True)
+    chains = run(data, scales, codebook, learn_scales=True)
 
     def proba(weights):
         return network.logits(weights, normal(10, 2, seed=5)).softmax(-2)[:, 0]
