@@ -13,8 +13,9 @@ import numpy as np
 from benchmarks.protocol import read_tables, relative_log_loss, splits
 from benchmarks.runner import run
 from skbayesdisc import DiscretizedPosteriorMLPClassifier
-from skbayesdisc._discretized import target
-from skbayesdisc._estimators import discretized, encoder
+from skbayesdisc._estimators import discretized
+from skbayesdisc._inference.mcmc import target
+from skbayesdisc._tables import encoder
 
 BRIEF_START = discretized._Effort(n_rounds=1, rank=1, max_iter=1)
 

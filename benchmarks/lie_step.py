@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from skbayesdisc._dataset import Dataset
-from skbayesdisc._lie import GROUPS
-from skbayesdisc._lie.distributions import base_distribution
-from skbayesdisc._lie.group import Family, Prior, units
-from skbayesdisc._lie.training import Plan, train
-from skbayesdisc._network import Network
+from skbayesdisc._inference.lie import GROUPS
+from skbayesdisc._inference.lie.distributions import base_distribution
+from skbayesdisc._inference.lie.group import Family, Prior, units
+from skbayesdisc._inference.lie.training import Plan, train
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.network import Network
 
 NETWORK = Network((784, 512, 256, 10), "relu")
 BATCH_SIZE = 200
@@ -38,13 +38,19 @@ def _adam(inputs: torch.Tensor, labels: torch.Tensor, *, fused: bool) -> Callabl
 
 
 def _lie(name: str, inputs: torch.Tensor, labels: torch.Tensor) -> Callable[[], object]:
-    kind, unit, generator = GROUPS[name], units(NETWORK, inputs), torch.Generator().manual_seed(0)
-    family = Family(NETWORK, unit, base_distribution(kind.bases[0], 0.3), 0.3, "paired")
+    kind, unit, generator = (
+        GROUPS[name],
+        units(NETWORK.tensor_shapes, inputs),
+        torch.Generator().manual_seed(0),
+    )
+    family = Family(
+        NETWORK.tensor_shapes, unit, base_distribution(kind.bases[0], 0.3), 0.3, "paired"
+    )
     element = kind.start(unit * torch.randn(1, len(unit)), family, generator)
     group = kind(element, family, Prior(torch.zeros(()), unit**-2))
     data = Dataset.from_labels(inputs, labels, torch.ones(len(labels)), NETWORK.sizes[-1])
     plan = Plan(1, BATCH_SIZE, n_samples=1, learning_rate=0.01, momentum=0.9, loss_factor=50, tol=0)
-    return torch.inference_mode()(lambda: list(train(group, data, plan, generator)))
+    return torch.inference_mode()(lambda: list(train(group, NETWORK, data, plan, generator)))
 
 
 def main() -> None:

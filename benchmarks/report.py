@@ -30,8 +30,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import report_figures
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, PosteriorEnsembleClassifier
-from skbayesdisc._dataset import Dataset
-from skbayesdisc._discretized import quadrature, start
+from skbayesdisc._inference.report import quadrature, start
+from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._runtime import one_thread
 from tests.reference import report as transcription
 

@@ -10,8 +10,8 @@ from matplotlib.patches import Ellipse
 from PIL import Image
 from scipy import stats
 
-from skbayesdisc._discretized.codebook import Codebook
-from skbayesdisc._discretized.conditionals import conditional_mean, posterior_rb
+from skbayesdisc._inference.report.conditionals import conditional_mean, posterior_rb
+from skbayesdisc._model.codebook import Codebook
 from tests.reference import report as transcription
 
 FOLDER = Path(__file__).parents[1] / "doc" / "figures"

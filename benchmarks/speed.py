@@ -34,12 +34,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.peers import mlp_search
 from benchmarks.tables import OURS
 from skbayesdisc import PosteriorEnsembleClassifier, load, save
-from skbayesdisc._dataset import Dataset
-from skbayesdisc._discretized import hamiltonian
-from skbayesdisc._discretized.codebook import Codebook
-from skbayesdisc._discretized.scales import Scales
-from skbayesdisc._discretized.target import SmoothCodebook, Target
-from skbayesdisc._network import Network
+from skbayesdisc._inference.mcmc import hamiltonian
+from skbayesdisc._inference.mcmc.target import SmoothCodebook, Target
+from skbayesdisc._model.codebook import Codebook
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.network import Network
+from skbayesdisc._model.prior import Scales
 
 Shape = tuple[int, int, int]  # Rows, columns and classes.
 Record = dict[str, float]

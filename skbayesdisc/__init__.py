@@ -3,7 +3,7 @@
 from skbayesdisc._estimators.discretized import DiscretizedPosteriorMLPClassifier
 from skbayesdisc._estimators.ensemble import PosteriorEnsembleClassifier
 from skbayesdisc._estimators.lie import LieGroupBayesClassifier
-from skbayesdisc._estimators.storage import load, save
+from skbayesdisc._io.storage import load, save
 
 __all__ = [
     "DiscretizedPosteriorMLPClassifier",

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skbayesdisc._network import Network
+from skbayesdisc._model.network import Network
 
 _FLOOR = 1e-15  # No class is ever impossible, so logarithms stay finite.
 _ROWS_PER_CHUNK = 1024

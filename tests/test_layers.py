@@ -10,11 +10,11 @@ import skbayesdisc
 
 PACKAGE = Path(skbayesdisc.__file__).parent
 LAYERS = [
-    {"_activations", "_dataset", "_runtime"},
-    {"_network"},
+    {"_runtime"},
+    {"_model"},
     {"_predictive"},
-    {"_discretized", "_lie"},
-    {"_estimators"},
+    {"_inference"},
+    {"_estimators", "_tables", "_io"},
     {"metrics"},
     {"plotting"},
     {"__init__"},
@@ -35,7 +35,7 @@ def test_a_module_imports_only_from_below(file):
     own = Path(file).parts[0].removesuffix(".py")
     [height] = [i for i, layer in enumerate(LAYERS) if own in layer]
     libraries = NUMERICS | sys.stdlib_module_names
-    if height >= LAYERS.index({"_estimators"}):
+    if height >= LAYERS.index({"_estimators", "_tables", "_io"}):
         libraries |= {"joblib", "sklearn"}
     if own == "plotting":
         libraries |= {"matplotlib"}

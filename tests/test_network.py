@@ -2,9 +2,9 @@ import pytest
 import torch
 from torch.nn import functional
 
-from skbayesdisc._activations import ACTIVATIONS
-from skbayesdisc._dataset import Dataset
-from skbayesdisc._network import Network
+from skbayesdisc._model.activations import ACTIVATIONS
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.network import Network
 
 
 def plain_loss(network, vector, inputs, labels, weights):

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 from scipy.stats import entropy
 
-from skbayesdisc._network import Network
+from skbayesdisc._model.network import Network
 from skbayesdisc._predictive import Predictive
 
 

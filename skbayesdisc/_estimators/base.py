@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skbayesdisc._estimators.table import check_table
 from skbayesdisc._predictive import Predictive, Uncertainty
+from skbayesdisc._tables.table import check_table
 
 
 class PosteriorClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):

@@ -13,24 +13,18 @@ from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from skbayesdisc._dataset import Dataset, InputKind
-from skbayesdisc._discretized import (
-    appendix,
-    evidence,
-    posterior,
-    quadrature,
-    sampler,
-    start,
-    training,
-)
-from skbayesdisc._discretized.codebook import Codebook
-from skbayesdisc._discretized.conditionals import ForceTable
-from skbayesdisc._discretized.rounding import round_to_code
-from skbayesdisc._discretized.scales import Scales
-from skbayesdisc._discretized.training import Training
-from skbayesdisc._discretized.view import View
 from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators.single import NetworkClassifier, State
+from skbayesdisc._inference.mcmc import sampler
+from skbayesdisc._inference.report import appendix, posterior, quadrature, start, training
+from skbayesdisc._inference.report.conditionals import ForceTable
+from skbayesdisc._inference.report.rounding import round_to_code
+from skbayesdisc._inference.report.training import Training
+from skbayesdisc._inference.report.view import View
+from skbayesdisc._inference.start import evidence
+from skbayesdisc._model.codebook import Codebook
+from skbayesdisc._model.dataset import Dataset, InputKind
+from skbayesdisc._model.prior import Scales
 
 _APPROXIMATIONS = {
     "weak_gradient": posterior.approximate_nlpo,

@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from skbayesdisc._dataset import Dataset
 from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators.single import NetworkClassifier, State
-from skbayesdisc._lie import GROUPS, automatic, selection
-from skbayesdisc._lie.distributions import POSITIVE, SYMMETRIC, base_distribution
-from skbayesdisc._lie.group import Family, Group, Prior, units
-from skbayesdisc._lie.multiplicative import SIGNS
-from skbayesdisc._lie.training import Plan, draw, train
+from skbayesdisc._inference.lie import GROUPS, automatic, selection
+from skbayesdisc._inference.lie.distributions import POSITIVE, SYMMETRIC, base_distribution
+from skbayesdisc._inference.lie.group import Family, Group, Prior, units
+from skbayesdisc._inference.lie.multiplicative import SIGNS
+from skbayesdisc._inference.lie.training import Plan, draw, train
+from skbayesdisc._model.dataset import Dataset
 
 _SETTINGS = ("learning_rate", "noise_scale", "temperature", "prior_scale")
 _DIVERGED = 100  # A run has diverged if it ends at this many times the loss that it began with.
@@ -287,7 +287,7 @@ class LieGroupBayesClassifier(NetworkClassifier):
         width = data.inputs.new_tensor(kept)
         # Only a fresh fit selects: a first chunk says little about what all the rows will need.
         if self._selects_width(data.n_rows) and not states[0]:
-            width = selection.choose_width(start, data, plan, self._network.n_parameters, generator)
+            width = selection.choose_width(start, self._network, data, plan, generator)
         group = start(width.expand(len(states)), [s["element"] for s in states if "element" in s])
         weight, earlier = float(data.weights.sum()), float(states[0].get("earlier_weight", 0))
         if earlier:
@@ -367,11 +367,11 @@ class LieGroupBayesClassifier(NetworkClassifier):
         """
         kind, unit, noise = (
             GROUPS[self.group],
-            units(self._network, widths),
+            units(self._network.tensor_shapes, widths),
             settings["noise_scale"],
         )
         base = base_distribution(self._base_name(), noise)
-        family = Family(self._network, unit, base, noise, self.signs)
+        family = Family(self._network.tensor_shapes, unit, base, noise, self.signs)
         scale = (settings["prior_scale"] * unit).repeat(len(widths), 1)
         for weight in self._network.weights(scale):
             weight.mul_(widths[:, None, None])
@@ -389,7 +389,7 @@ class LieGroupBayesClassifier(NetworkClassifier):
         at_start = (self._network.loss(first, batch) / batch.weights.sum()).cpu()
         rounds = []
         with tqdm(total=plan.n_epochs, unit="epoch", disable=not self.verbose) as bar:
-            for losses in train(group, data, plan, generator):
+            for losses in train(group, self._network, data, plan, generator):
                 rounds.append(losses)
                 bar.set_postfix(loss=float(losses[-1].mean()), refresh=False)
                 bar.update(len(losses))

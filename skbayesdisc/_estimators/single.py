@@ -13,17 +13,17 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from skbayesdisc._activations import ACTIVATIONS
-from skbayesdisc._dataset import Dataset
 from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators import validation
 from skbayesdisc._estimators.base import PosteriorClassifier
-from skbayesdisc._estimators.encoder import Encoder
-from skbayesdisc._estimators.schema import Schema
-from skbayesdisc._estimators.table import check_table
-from skbayesdisc._network import Layer, Network
+from skbayesdisc._model.activations import ACTIVATIONS
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.network import Layer, Network
 from skbayesdisc._predictive import Predictive
 from skbayesdisc._runtime import isolated, one_thread
+from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.schema import Schema
+from skbayesdisc._tables.table import check_table
 
 State = dict[str, np.ndarray]
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from skbayesdisc._estimators.table import Table, is_missing
+from skbayesdisc._tables.table import Table, is_missing
 
 _FLOAT32 = np.finfo(np.float32)
 _TINY, _HUGE = 0.01, 30  # Beyond these, what should be near 1 is probably in the wrong unit.

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from skbayesdisc._dataset import Dataset
-from skbayesdisc._discretized import quadrature
-from skbayesdisc._discretized.codebook import Codebook
-from skbayesdisc._discretized.conditionals import ForceTable, solve_force
-from skbayesdisc._discretized.likelihood import Likelihood
-from skbayesdisc._discretized.loss import Loss
-from skbayesdisc._discretized.view import View
-from skbayesdisc._network import Network
+from skbayesdisc._inference.report import quadrature
+from skbayesdisc._inference.report.conditionals import ForceTable, solve_force
+from skbayesdisc._inference.report.likelihood import Likelihood
+from skbayesdisc._inference.report.view import View
+from skbayesdisc._inference.start.loss import Loss
+from skbayesdisc._model.codebook import Codebook
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.network import Network
 from tests.reference import report
 
 DOUBLE = torch.zeros((), dtype=torch.float64)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from skbayesdisc._discretized.codebook import Codebook
+from skbayesdisc._model.codebook import Codebook
 from tests.discretized.problems import CODEBOOK, DOUBLE
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from skbayesdisc._discretized.conditionals import ForceTable, posterior_rb, solve_force
-from skbayesdisc._discretized.posterior import coordinate_curvature
+from skbayesdisc._inference.report.conditionals import ForceTable, posterior_rb, solve_force
+from skbayesdisc._inference.report.posterior import coordinate_curvature
 from tests.discretized import problems
 from tests.discretized.problems import CODE, CODEBOOK, DOUBLE
 from tests.reference import report

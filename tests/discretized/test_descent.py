@@ -1,6 +1,6 @@
 import torch
 
-from skbayesdisc._discretized.descent import descend
+from skbayesdisc._inference.start.descent import descend
 from tests.discretized.problems import QuadraticLoss, random
 
 

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from skbayesdisc._discretized import curvature, evidence
-from skbayesdisc._discretized.scales import Scales
-from skbayesdisc._network import Network
+from skbayesdisc._inference.start import curvature, evidence
+from skbayesdisc._model.network import Network
+from skbayesdisc._model.prior import Scales
 from tests.discretized.problems import DOUBLE, random, random_loss
 
 

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from skbayesdisc import _dataset
-from skbayesdisc._activations import ACTIVATIONS
-from skbayesdisc._discretized import likelihood, quadrature
+from skbayesdisc._inference.report import likelihood, quadrature
+from skbayesdisc._model.activations import ACTIVATIONS
 from tests.discretized import problems
 from tests.discretized.problems import CODE, random, random_loss, random_view
 from tests.reference import report

@@ -3,8 +3,8 @@ import pytest
 import torch
 from scipy import stats
 
-from skbayesdisc._discretized import appendix, posterior
-from skbayesdisc._discretized.likelihood import Likelihood
+from skbayesdisc._inference.report import appendix, posterior
+from skbayesdisc._inference.report.likelihood import Likelihood
 from tests.discretized import problems
 from tests.discretized.problems import CODE, CODEBOOK, random, random_likelihood, random_view
 from tests.reference import report

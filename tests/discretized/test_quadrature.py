@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from skbayesdisc._discretized import quadrature
-from skbayesdisc._discretized.view import orthonormalize
+from skbayesdisc._inference.report import quadrature
+from skbayesdisc._inference.report.view import orthonormalize
 from tests.discretized.problems import random, random_view
 
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from skbayesdisc._discretized.rounding import draw_neighbours, round_to_code
+from skbayesdisc._inference.report.rounding import draw_neighbours, round_to_code
 from tests.discretized.problems import CODEBOOK, DOUBLE, random, random_loss
 
 

@@ -2,12 +2,12 @@ import pytest
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from skbayesdisc._dataset import Dataset
-from skbayesdisc._discretized import hamiltonian, sampler
-from skbayesdisc._discretized.codebook import Codebook
-from skbayesdisc._discretized.scales import Scales
-from skbayesdisc._discretized.target import WIDTH, SmoothCodebook, Target
-from skbayesdisc._network import Network
+from skbayesdisc._inference.mcmc import hamiltonian, sampler
+from skbayesdisc._inference.mcmc.target import WIDTH, SmoothCodebook, Target
+from skbayesdisc._model.codebook import Codebook
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.network import Network
+from skbayesdisc._model.prior import Scales
 
 LIKE = torch.zeros((), dtype=torch.float64)
 

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from skbayesdisc._dataset import InputKind
-from skbayesdisc._discretized.scales import Scales
-from skbayesdisc._network import Network
+from skbayesdisc._model.dataset import InputKind
+from skbayesdisc._model.network import Network
+from skbayesdisc._model.prior import Scales
 
 LIKE = torch.zeros((), dtype=torch.float64)
 COLUMNS = torch.tensor([0, 3, 3, 0, 0, -1, -1, -1])

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from skbayesdisc._dataset import Dataset
-from skbayesdisc._discretized import appendix, posterior, start
-from skbayesdisc._discretized.conditionals import ForceTable
-from skbayesdisc._discretized.scales import Scales
-from skbayesdisc._discretized.training import State, Training, annealing
-from skbayesdisc._network import Network
+from skbayesdisc._inference.report import appendix, posterior, start
+from skbayesdisc._inference.report.conditionals import ForceTable
+from skbayesdisc._inference.report.training import State, Training, annealing
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.network import Network
+from skbayesdisc._model.prior import Scales
 from tests.discretized import problems
 from tests.discretized.problems import CODE, CODEBOOK, DOUBLE, random, random_view
 from tests.reference import report

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skbayesdisc._dataset import InputKind
-from skbayesdisc._estimators.encoder import Encoder
+from skbayesdisc._model.dataset import InputKind
+from skbayesdisc._tables.encoder import Encoder
 
 
 def fit(matrix, n_levels=None, weights=None):

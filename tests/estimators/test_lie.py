@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skbayesdisc import LieGroupBayesClassifier, PosteriorEnsembleClassifier
-from skbayesdisc._lie import GROUPS
+from skbayesdisc._inference.lie import GROUPS
 from tests.common import assert_probabilities, blobs, fit_proba, frame, lie
 from tests.reference.lie import variational_softmax
 

@@ -4,11 +4,11 @@ import math
 
 import torch
 
-from skbayesdisc._lie import GROUPS
-from skbayesdisc._lie.descent import Descent
-from skbayesdisc._lie.distributions import base_distribution
-from skbayesdisc._lie.group import Family, Prior
-from skbayesdisc._network import Network
+from skbayesdisc._inference.lie import GROUPS
+from skbayesdisc._inference.lie.descent import Descent
+from skbayesdisc._inference.lie.distributions import base_distribution
+from skbayesdisc._inference.lie.group import Family, Prior
+from skbayesdisc._model.network import Network
 
 SCALARS = Network((1, 1), "identity")  # Two parameters, which separable losses treat alike.
 DEEP = Network((3, 5, 4, 2), "tanh")  # One tall hidden layer and one wide.
@@ -23,7 +23,9 @@ def make_group(
 ):
     kind, generator = GROUPS[name], seeded()
     unit = torch.ones(network.n_parameters, dtype=torch.float64)
-    family = Family(network, unit, base_distribution(base or kind.bases[0], width), width, signs)
+    family = Family(
+        network.tensor_shapes, unit, base_distribution(base or kind.bases[0], width), width, signs
+    )
     weights = unit.new_empty(n_members, len(unit)).normal_(0, 0.5, generator=generator)
     return kind(kind.start(weights, family, generator), family, Prior(0 * unit, precision * unit))
 

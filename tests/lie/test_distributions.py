@@ -3,8 +3,8 @@ import pytest
 import torch
 from scipy import stats
 
-from skbayesdisc._lie.distributions import POSITIVE, SYMMETRIC, base_distribution
-from skbayesdisc._lie.noise import N_OFFSETS, NoisePool
+from skbayesdisc._inference.lie.distributions import POSITIVE, SYMMETRIC, base_distribution
+from skbayesdisc._inference.lie.noise import N_OFFSETS, NoisePool
 from tests.lie.helpers import seeded
 
 EXACT = {

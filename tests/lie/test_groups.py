@@ -7,10 +7,10 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from skbayesdisc._lie import GROUPS
-from skbayesdisc._lie.descent import Descent
-from skbayesdisc._lie.distributions import SYMMETRIC
-from skbayesdisc._lie.multiplicative import SIGNS
+from skbayesdisc._inference.lie import GROUPS
+from skbayesdisc._inference.lie.descent import Descent
+from skbayesdisc._inference.lie.distributions import SYMMETRIC
+from skbayesdisc._inference.lie.multiplicative import SIGNS
 from tests.lie.helpers import DEEP, find_direction, make_group, make_noise, optimise, seeded
 from tests.reference import lie as reference
 

@@ -1,6 +1,6 @@
 import torch
 
-from skbayesdisc._lie.selection import fold_shares
+from skbayesdisc._inference.lie.selection import fold_shares
 
 
 def test_folds_share_out_each_row_as_its_copies_would_be():

@@ -5,8 +5,8 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from skbayesdisc._lie.stiefel import rotate
-from skbayesdisc._network import Network
+from skbayesdisc._inference.lie.stiefel import rotate
+from skbayesdisc._model.network import Network
 from tests.lie.helpers import DEEP, find_direction, make_group, make_noise, optimise, seeded
 from tests.reference import lie as reference
 

@@ -2,10 +2,10 @@ import pytest
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from skbayesdisc._dataset import Dataset
-from skbayesdisc._lie import GROUPS
-from skbayesdisc._lie.training import Plan, Stepper, draw, train
-from skbayesdisc._network import Network
+from skbayesdisc._inference.lie import GROUPS
+from skbayesdisc._inference.lie.training import Plan, Stepper, draw, train
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.network import Network
 from tests.lie.helpers import DEEP, make_group, seeded
 
 PLAN = Plan(
@@ -23,7 +23,7 @@ def make_data(n_rows=21):
 
 def prepared(name, batch_size):
     group = make_group(name, network=DEEP, signs="paired", precision=1, n_members=2)
-    stepper = Stepper(group, make_data(), PLAN._replace(batch_size=batch_size), seeded())
+    stepper = Stepper(group, DEEP, make_data(), PLAN._replace(batch_size=batch_size), seeded())
     stepper.prepare(torch.linspace(0.01, 0.1, 9))
     return group, stepper
 
@@ -54,7 +54,7 @@ def test_a_step_neither_reads_a_value_nor_makes_a_tensor_elsewhere(name):
     group = type(host)(host.element.to("meta"), family, prior)
 
     with torch.profiler.profile(acc_events=True) as profile:
-        Stepper(group, data, PLAN, seeded()).step()
+        Stepper(group, DEEP, data, PLAN, seeded()).step()
 
     called = {event.name for event in profile.events()}
     assert "aten::bmm" in called
@@ -72,7 +72,7 @@ def test_each_member_meets_every_row_in_every_epoch_in_its_own_order():
 def test_tol_shortens_a_stalled_run_but_lets_it_cool():
     group = make_group("additive", network=DEEP, width=1e-6, precision=3)
     plan = PLAN._replace(n_epochs=100_000, batch_size=100, tol=1e-3)
-    curve = torch.cat(list(train(group, make_data(), plan, seeded())))
+    curve = torch.cat(list(train(group, DEEP, make_data(), plan, seeded())))
     assert len(curve) < 5000
     assert abs(curve[-1] - curve[-2]) < 1e-6
 

@@ -1,1 +1,0 @@
-"""Duersch and Catanach's discretized posterior (SAND2021-11478), and a sampler for it."""

@@ -1,0 +1,1 @@
+"""Markov chains over the weights and the scales of their prior."""

@@ -1,0 +1,1 @@
+"""The algorithms of Duersch and Catanach, by their numbers in the report."""

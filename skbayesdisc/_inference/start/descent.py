@@ -1,0 +1,63 @@
+"""Limited-memory BFGS for a batch of problems, at one evaluation a step.
+
+These cheap steps bring a network to where a quadratic model of its loss is worth having.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from skbayesdisc._inference.report.view import combine, project
+
+_MEMORY = 6
+_FIRST_STEP, _LONGEST_STEP = 0.1, 2.0
+
+
+def descend(
+    objective: Callable[[Tensor], tuple[Tensor, Tensor]], theta: Tensor, n_steps: int
+) -> Tensor:
+    """Lower ``objective``, which maps (members, P) to values (members,) and gradients.
+
+    There is no line search, so members keep in step. A member whose trial point is no better stays
+    where it is and shortens its next step; the trial still informs its estimate of the curvature.
+    """
+    value, gradient = objective(theta)
+    moves = theta.new_zeros(len(theta), _MEMORY, theta.shape[-1])
+    changes = torch.zeros_like(moves)
+    softness = _FIRST_STEP / (1 + gradient.norm(dim=-1, keepdim=True))
+    reach = torch.full_like(softness, _LONGEST_STEP)
+    for _ in range(n_steps):
+        move = _inverse_hessian_times(gradient, moves, changes, softness)
+        length = move.norm(dim=-1, keepdim=True)
+        move *= -(reach / length).nan_to_num_().clamp_(max=1)
+        trial = theta + move
+        trial_value, trial_gradient = objective(trial)
+
+        change = trial_gradient - gradient
+        bend = (move * change).sum(-1, keepdim=True)
+        convex = bend > 1e-10
+        softness = torch.where(convex, bend / change.square().sum(-1, keepdim=True), 2 * softness)
+        moves = torch.cat([moves[:, 1:], (move * convex).unsqueeze(1)], dim=1)
+        changes = torch.cat([changes[:, 1:], (change * convex).unsqueeze(1)], dim=1)
+
+        better = (trial_value <= value).unsqueeze(-1)
+        reach = torch.where(better, _LONGEST_STEP, torch.minimum(reach, length) / 3)
+        theta = torch.where(better, trial, theta)
+        gradient = torch.where(better, trial_gradient, gradient)
+        value = torch.fmin(value, trial_value)
+    return theta
+
+
+def _inverse_hessian_times(
+    gradient: Tensor, moves: Tensor, changes: Tensor, softness: Tensor
+) -> Tensor:
+    """Run the two-loop recursion as two triangular solves; pairs of zeros have no effect."""
+    products = moves @ changes.mT
+    bends = products.diagonal(dim1=-2, dim2=-1)
+    bends.masked_fill_(bends <= 0, 1)
+    alpha = torch.linalg.solve_triangular(products, project(moves, gradient)[..., None], upper=True)
+    result = softness * (gradient - combine(changes, alpha[..., 0]))
+    rest = bends * alpha[..., 0] - project(changes, result)
+    beta = torch.linalg.solve_triangular(products.mT, rest[..., None], upper=False)
+    return result + combine(moves, beta[..., 0])

@@ -1,0 +1,1 @@
+"""What is inferred: a network, a likelihood and a prior, in torch."""

@@ -1,0 +1,131 @@
+"""The prior's scales: each weight is a code value times a scale that its groups share."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from skbayesdisc._model.activations import n_sines
+from skbayesdisc._model.dataset import InputKind
+from skbayesdisc._model.network import Network
+
+_FIRST_GAIN, _MIDDLE_GAIN, _LAST_GAIN = 1.5, 2.0, 8.0
+_RAMP_GAIN, _WIDE_GAIN = 0.35, 0.5  # Of ramps; and of columns, when components join them.
+_SPREAD, _LATER_SPREAD = 1.0, 1.5
+
+
+class Scales(NamedTuple):
+    """A map from a few log scales to one scale a parameter; biases have scale 1.
+
+    A weight's scale is a factor for the unit that it leaves, times, in the first layer, a factor
+    for the unit that it enters. The factors form one vector: the first hidden layer's units, then
+    each layer's inputs. Their logarithms are linear in the log scales, which are of two sorts:
+
+    - shared ones, for each layer, the ramps, the components, and the weights into and out of the
+      first layer's sines;
+    - one for each of the user's columns and each component.
+
+    At zero the log scales give `base`. Their prior is normal, with standard deviations ``spread``.
+    """
+
+    network: Network
+    log_base: Tensor  # (factors,)
+    shared: Tensor  # (shared scales, factors): 1 where a scale applies.
+    columns: Tensor  # (inputs that have a scale of their own,): its position after the shared ones.
+    spread: Tensor  # (n_scales,)
+
+    @classmethod
+    def build(
+        cls,
+        network: Network,
+        columns: Tensor,
+        gain: float,
+        like: Tensor,
+        kinds: Tensor | None = None,
+    ) -> Scales:
+        """Group the weights, given the user's column behind each input and its `InputKind`."""
+        kinds = torch.zeros_like(columns) if kinds is None else kinds
+        components = kinds == InputKind.COMPONENT
+        columns = torch.where(components, columns.max() + components.cumsum(0), columns)
+        distinct, columns = columns[kinds != InputKind.NOVELTY].unique(return_inverse=True)
+        n_columns = len(distinct) - int(components.sum())
+        log_base = _base_factors(network, kinds, n_columns, gain, like).log()
+        shared, spreads = _shared_groups(network, kinds, like)
+        spread = like.new_tensor(spreads + [_SPREAD] * len(distinct))
+        return cls(network, log_base, shared, columns, spread)
+
+    @property
+    def base(self) -> Tensor:
+        """Each parameter's scale when all log scales are zero."""
+        return self.expand(torch.zeros_like(self.spread))
+
+    def expand(self, log_scales: Tensor) -> Tensor:
+        """Map log scales (..., n_scales) to scales (..., n_parameters)."""
+        entering, *leaving = self._factors(log_scales)
+        scale = log_scales.new_ones(*log_scales.shape[:-1], self.network.n_parameters)
+        first, *later = self.network.weights(scale)
+        torch.mul(entering.unsqueeze(-1), leaving[0].unsqueeze(-2), out=first)
+        for weight, factors in zip(later, leaving[1:], strict=True):
+            weight.copy_(factors.unsqueeze(-2))
+        return scale
+
+    def collect(self, values: Tensor) -> Tensor:
+        """Sum values (..., n_parameters) over each log scale's weights, to (..., n_scales)."""
+        weights = self.network.weights(values)
+        sums = [weights[0].sum(-1), *(weight.sum(-2) for weight in weights)]
+        own = values.new_zeros(*values.shape[:-1], len(self.spread) - len(self.shared))
+        own.index_add_(-1, self.columns, sums[1][..., : len(self.columns)])
+        return torch.cat([torch.cat(sums, -1) @ self.shared.T, own], -1)
+
+    def importances(self, log_scales: Tensor) -> Tensor:
+        """Give each input's squared scale, at the mean of log scales (..., draws, n_scales)."""
+        return self._factors(log_scales.mean(-2))[1].square()
+
+    def _factors(self, log_scales: Tensor) -> tuple[Tensor, ...]:
+        shared, own = log_scales.tensor_split([len(self.shared)], -1)
+        logs = shared @ self.shared + self.log_base
+        logs.narrow(-1, self.network.sizes[1], len(self.columns)).add_(
+            own.index_select(-1, self.columns)
+        )
+        return logs.exp_().split_with_sizes(_lengths(self.network), -1)
+
+
+def _lengths(network: Network) -> list[int]:
+    """Give the lengths of the factors' segments."""
+    return [network.sizes[1], *network.sizes[:-1]]
+
+
+def _base_factors(
+    network: Network, kinds: Tensor, n_columns: int, gain: float, like: Tensor
+) -> Tensor:
+    """Give gain / sqrt(fan-in), where a column counts once, however many inputs it has."""
+    n_hidden = len(network.shapes) - 1
+    gains = [_MIDDLE_GAIN if i else _FIRST_GAIN for i in range(n_hidden)] + [_LAST_GAIN]
+    factors = like.new_ones(sum(_lengths(network)))
+    _, *layers = factors.split(_lengths(network))
+    for layer, own, fan_in in zip(layers, gains, [n_columns, *network.sizes[1:-1]], strict=True):
+        layer.fill_(gain * own / math.sqrt(fan_in))
+    inputs, components = layers[0], kinds == InputKind.COMPONENT
+    inputs[kinds == InputKind.RAMP] *= _RAMP_GAIN
+    if components.any():
+        inputs *= _WIDE_GAIN
+        inputs[components] = gain * gains[0] / math.sqrt(components.sum())
+    return factors
+
+
+def _shared_groups(network: Network, kinds: Tensor, like: Tensor) -> tuple[Tensor, list[float]]:
+    """Mark the factors that each shared scale governs, and give its spread."""
+    lengths = _lengths(network)
+    groups: list[tuple[int, slice | Tensor, float]] = [(1, slice(None), _SPREAD)]
+    groups += [(segment, slice(None), _LATER_SPREAD) for segment in range(2, len(lengths))]
+    parts = kinds == InputKind.RAMP, kinds == InputKind.COMPONENT
+    groups += [(1, part, _SPREAD) for part in parts if part.any()]
+    if len(network.shapes) > 1 and (sines := n_sines(network.activation, lengths[0])):
+        groups += [(0, slice(sines), _SPREAD), (2, slice(sines), _SPREAD)]
+    marks = like.new_zeros(len(groups), sum(lengths))
+    for row, (segment, members, _) in zip(marks, groups, strict=True):
+        row.split(lengths)[segment][members] = 1
+    return marks, [spread for *_, spread in groups]

@@ -1,0 +1,1 @@
+"""From the table that a user has to the inputs of a network, in NumPy."""
