@@ -15,7 +15,7 @@ from benchmarks.runner import run
 from skbayesdisc import DiscretizedPosteriorMLPClassifier
 from skbayesdisc._estimators import discretized
 from skbayesdisc._inference.mcmc import target
-from skbayesdisc._tables import encoder
+from skbayesdisc._tables import enrichment
 
 BRIEF_START = discretized._Effort(n_rounds=1, rank=1, max_iter=1)
 
@@ -23,8 +23,8 @@ ABLATIONS = {
     "nothing": (nullcontext(), {}),
     "learned scales": (nullcontext(), {"prior_scale": 1.0}),
     "sine units": (nullcontext(), {"activation": "silu"}),
-    "ramps": (patch.object(encoder, "_MOST_RAMPS", 0), {}),
-    "components": (patch.object(encoder, "_MOST_COMPONENTS", 0), {}),
+    "ramps": (patch.object(enrichment, "_MOST_RAMPS", 0), {}),
+    "components": (patch.object(enrichment, "_MOST_COMPONENTS", 0), {}),
     "learned contrast": (patch.object(target, "_CONTRAST_SPREAD", 0.0), {}),
     "most of the start": (patch.object(discretized, "_AS_A_START", BRIEF_START), {}),
 }

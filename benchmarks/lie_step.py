@@ -14,7 +14,8 @@ from skbayesdisc._inference.lie import GROUPS
 from skbayesdisc._inference.lie.distributions import base_distribution
 from skbayesdisc._inference.lie.group import Family, Prior, units
 from skbayesdisc._inference.lie.training import Plan, train
-from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.categorical import Categorical
+from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Network
 
 NETWORK = Network((784, 512, 256, 10), "relu")
@@ -48,9 +49,10 @@ def _lie(name: str, inputs: torch.Tensor, labels: torch.Tensor) -> Callable[[], 
     )
     element = kind.start(unit * torch.randn(1, len(unit)), family, generator)
     group = kind(element, family, Prior(torch.zeros(()), unit**-2))
-    data = Dataset.from_labels(inputs, labels, torch.ones(len(labels)), NETWORK.sizes[-1])
+    model = Model(NETWORK, Categorical(np.ones(NETWORK.sizes[-1])))
+    data = model.dataset(inputs.numpy(), labels.numpy(), np.ones(len(labels)))
     plan = Plan(1, BATCH_SIZE, n_samples=1, learning_rate=0.01, momentum=0.9, loss_factor=50, tol=0)
-    return torch.inference_mode()(lambda: list(train(group, NETWORK, data, plan, generator)))
+    return torch.inference_mode()(lambda: list(train(group, model, data, plan, generator)))
 
 
 def main() -> None:

@@ -30,9 +30,17 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import report_figures
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, PosteriorEnsembleClassifier
+from skbayesdisc._inference.driver import infer
+from skbayesdisc._inference.protocol import Problem
 from skbayesdisc._inference.report import quadrature, start
-from skbayesdisc._model.dataset import Dataset
-from skbayesdisc._runtime import one_thread
+from skbayesdisc._inference.report.inference import Report
+from skbayesdisc._model.categorical import Categorical
+from skbayesdisc._model.codebook import Codebook
+from skbayesdisc._model.model import Model
+from skbayesdisc._model.network import Network
+from skbayesdisc._model.prior import Prior
+from skbayesdisc._runtime import threads
+from skbayesdisc._tables.layout import InputLayout
 from tests.reference import report as transcription
 
 N_IMAGES, N_RUNS, N_DRAWS = 200, 120, 3
@@ -46,6 +54,9 @@ MEMBER = DiscretizedPosteriorMLPClassifier(
     tol=0,
     preprocessing=None,
     integration="sigma_points",
+)
+METHOD = Report(
+    Prior(MEMBER.n_bisections), rank=MEMBER.rank, n_history=MEMBER.n_history, n_epochs=1
 )
 
 
@@ -140,7 +151,7 @@ def speed(images: Images, n_jobs: int) -> None:
     ours, theirs = seconds(ensemble(0, n_jobs)), seconds(search(0, n_jobs))
     peaks = dict(Parallel(n_jobs)(delayed(peak_memory)() for _ in range(4 * n_jobs)))
     peaks |= [peak_memory()]
-    with one_thread(), threadpool_limits(1):  # An idle thread spins, and that would count.
+    with threads(one=True), threadpool_limits(1):  # An idle thread spins, and that would count.
         plain = N_RUNS * transcription_seconds(X, y) / n_jobs
     print(f"{N_RUNS} runs on {n_jobs} core(s): {ours:.1f} s")
     print(f"The search: {theirs:.1f} s; the runs take {ours / theirs:.2f} times as long")
@@ -156,14 +167,22 @@ def peak_memory() -> tuple[int, int]:
     return os.getpid(), 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
+def problem(X: np.ndarray, y: np.ndarray) -> Problem:
+    """Pose the problem that `MEMBER` solves."""
+    network = Network((X.shape[1], *MEMBER.hidden_layer_sizes, 10), MEMBER.activation)
+    model = Model(network, Categorical(np.ones(10)))
+    return Problem(model, model.dataset(X, y, np.ones(len(y))), InputLayout.direct(X.shape[1]))
+
+
 def transcription_seconds(X: np.ndarray, y: np.ndarray) -> float:
     """Estimate one run's processor time from a few cases and one posterior update.
 
     The transcription takes Algorithm 2's five printed steps, which is quicker than solving it.
     """
-    fitted = clone(MEMBER).set_params(max_iter=1, random_state=0).fit(X, y)
-    state = {name: array.astype(float) for name, array in fitted._state.items()}
-    code, weak = tuple(fitted.codebook_.values()), transcription.weak_gradient_as_printed
+    [result] = infer(METHOD, problem(X, y), [{}], seed=0)
+    state = {name: array.astype(float) for name, array in result.checkpoint.items()}
+    codebook = Codebook.bisected(MEMBER.n_bisections, torch.empty(0, dtype=torch.float64))
+    code, weak = tuple(part.numpy() for part in codebook), transcription.weak_gradient_as_printed
     tau, rank = state["tau"], MEMBER.rank
     extended = transcription.Belief(state["mean"] / tau, tau, state["basis"].T, state["delta"])
     belief = transcription.concentrate(extended, np.diag(extended.delta), rank)
@@ -203,10 +222,8 @@ def epochs(images: Images, *, descend: bool) -> Iterator[tuple[float, float]]:
     Either way, the prior's scales are those that the start finds.
     """
     X, y, X_test, y_test = (torch.tensor(array) for array in images)
-    fitted = clone(MEMBER).set_params(max_iter=1, random_state=0).fit(X.numpy(), y.numpy())
-    data = Dataset.from_labels(X, y.long(), torch.ones_like(X[:, 0]), 10)
-    run = fitted._training(data, torch.Generator().manual_seed(0))
-    state = fitted._begin(run, [{}])
+    run = METHOD.training(problem(*images[:2]), torch.Generator().manual_seed(0))
+    state = METHOD.begin(run, [{}])
     if not descend:
         mean, _ = start.random_point(run, 1)
         state = start.start(run, mean, state.log_scales, n_rounds=0, learn_scales=False)
@@ -214,7 +231,9 @@ def epochs(images: Images, *, descend: bool) -> Iterator[tuple[float, float]]:
         state = run.step(state)
         points = quadrature.sigma_points(state.view.truncate(run.rank))[0]
         weights = points * run.scales.expand(state.log_scales)
-        train, test = (run.network.logits(weights, x).softmax(1).mean(0).T for x in (X, X_test))
+        train, test = (
+            run.model.network.outputs(weights, x).softmax(1).mean(0).T for x in (X, X_test)
+        )
         yield log_loss(y, train), log_loss(y_test, test)
 
 

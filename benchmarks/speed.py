@@ -36,10 +36,12 @@ from benchmarks.tables import OURS
 from skbayesdisc import PosteriorEnsembleClassifier, load, save
 from skbayesdisc._inference.mcmc import hamiltonian
 from skbayesdisc._inference.mcmc.target import SmoothCodebook, Target
+from skbayesdisc._model.categorical import Categorical
 from skbayesdisc._model.codebook import Codebook
-from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Network
 from skbayesdisc._model.prior import Scales
+from skbayesdisc._tables.layout import InputLayout
 
 Shape = tuple[int, int, int]  # Rows, columns and classes.
 Record = dict[str, float]
@@ -185,11 +187,12 @@ def arithmetic() -> dict[str, Callable[[], Record]]:
 
     @torch.inference_mode()
     def trajectory(n_rows: int, n_inputs: int, n_members: int) -> Record:
-        network, inputs = Network((n_inputs, 32, 3), "mixed"), torch.randn(n_rows, n_inputs)
-        rows = Dataset.from_labels(inputs, torch.arange(n_rows) % 3, torch.ones(n_rows), 3)
-        scales = Scales.build(network, torch.arange(n_inputs), 1.0, inputs)
+        model = Model(Network((n_inputs, 32, 3), "mixed"), Categorical(np.ones(3)))
+        inputs = torch.randn(n_rows, n_inputs)
+        rows = model.dataset(inputs.numpy(), np.arange(n_rows) % 3, np.ones(n_rows))
+        scales = Scales.build(model, InputLayout.direct(n_inputs), 1.0, inputs)
         target = Target(rows, SmoothCodebook.build(Codebook.bisected(4, inputs)), scales, True)
-        start = torch.randn(n_members, 4, network.n_parameters + len(scales.spread) + 1) / 2
+        start = torch.randn(n_members, 4, model.n_parameters + len(scales.spread) + 1) / 2
         state = hamiltonian.init(target, start, torch.full_like(start[0, 0], 1e4))
         flops = 4 * n_members * n_rows * (4 * n_inputs * 32 + 6 * 32 * 3)
         step = partial(hamiltonian.step, target, state, torch.Generator())

@@ -1,53 +1,120 @@
-"""How torch runs our code: apart from the caller's settings, and replayed on a GPU."""
+"""How torch runs our code: apart from the caller's settings, which are left as they were."""
 
+import ctypes
+import os
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
+import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
-_EAGER_CALLS = 3  # CUDA's libraries allocate on first use, which a graph cannot record.
+_forked = False
+
+
+def _note_fork() -> None:
+    global _forked
+    _forked = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def check_device(name: str) -> None:
+    """Raise a ValueError unless training can run on the named device."""
+    if name.startswith("mps"):
+        raise ValueError(f"device={name!r} has no float64, which training needs; use 'cpu'.")
+    try:
+        torch.empty(1, device=torch.Generator(name).device)
+    except (RuntimeError, AssertionError) as error:
+        raise ValueError(f"device={name!r} is not available to torch here; use 'cpu'.") from error
 
 
 @contextmanager
-def isolated(device: torch.device) -> Iterator[None]:
-    """Switch off autograd and autocast, whatever the caller has switched on."""
-    with torch.inference_mode(), torch.autocast(device.type, enabled=False):
+def isolated(device: torch.device, *, one_thread: bool) -> Iterator[None]:
+    """Compute in full float32, without autograd or autocast, whatever the caller has chosen.
+
+    Float32 sums on several threads give other bits, which chains amplify.
+    """
+    with (
+        torch.inference_mode(),
+        torch.autocast(device.type, enabled=False),
+        _FULL_PRECISION,
+        threads(one=one_thread),
+        _denormals_flushed(),
+    ):
         yield
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Compute on one thread; float32 sums on several give other bits, which chains amplify."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
+def threads(*, one: bool) -> Iterator[None]:
+    """Keep this thread's torch calls to one thread, if ``one`` or if the process is a fork.
+
+    A forked child has OpenMP's pool of threads without the threads, and would wait for them for
+    ever. The limits set here hold for the calling thread alone, unlike ``torch.set_num_threads``.
+    """
+    with ExitStack() as stack:
+        # This also makes torch set up a new thread now, and not later, over our limit.
+        if torch.get_num_threads() > 1 and (one or _forked):
+            stack.enter_context(_openmp().limit(limits=1))
+            if limit_mkl := _mkl_limit():
+                stack.callback(limit_mkl, limit_mkl(1))
+        yield
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@cache
+def _mkl_limit() -> Callable[[int], int] | None:
+    """Find the thread's own limit in the MKL inside torch, which threadpoolctl cannot see."""
+    return getattr(ctypes.CDLL(torch._C.__file__), "MKL_Set_Num_Threads_Local", None)
+
+
+@contextmanager
+def _denormals_flushed() -> Iterator[None]:
+    """Take tiny numbers as zero on this thread: Intel's processors are very slow with them."""
+    if torch.get_num_threads() > 1:  # Threads inherit the mode, so the pool must start before.
+        torch.ones(2**17, device="cpu")
+    before = float(np.float32(1e-30) * np.float32(1e-10)) == 0
+    torch.set_flush_denormal(True)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_flush_denormal(before)
 
 
-def replayed(step: Callable[[], None], generator: torch.Generator) -> Callable[[], None]:
-    """Return a function that acts as ``step`` and, on CUDA, replays it as one graph.
+class _FullPrecision:
+    """Float32 products in float32. The setting is global, so the last to leave restores it."""
 
-    ``step`` keeps all that changes between calls in tensors, which it updates in place. It draws
-    from ``generator`` alone and never reads a value back from the device.
-    """
-    if generator.device.type != "cuda":
-        return step
-    graph = torch.cuda.CUDAGraph()
-    graph.register_generator_state(generator)
-    n_calls = 0
+    def __init__(self) -> None:
+        self._lock, self._depth, self._undo = threading.Lock(), 0, ExitStack()
 
-    def replay() -> None:
-        nonlocal n_calls
-        n_calls += 1
-        with torch.cuda.device(generator.device):
-            if n_calls <= _EAGER_CALLS:
-                step()
+    def __enter__(self) -> None:
+        with self._lock:
+            self._depth += 1
+            if self._depth > 1:
                 return
-            if n_calls == _EAGER_CALLS + 1:
-                with torch.cuda.graph(graph, stream=torch.cuda.Stream()):
-                    step()  # Recorded, not run.
-            graph.replay()
+            if not hasattr(torch.backends, "fp32_precision"):  # Before torch 2.9.
+                before = torch.get_float32_matmul_precision()
+                self._undo.callback(torch.set_float32_matmul_precision, before)
+                torch.set_float32_matmul_precision("highest")
+                return
+            for matmul in torch.backends.mkldnn.matmul, torch.backends.cuda.matmul:  # type: ignore[attr-defined]
+                if matmul.fp32_precision not in ("none", "ieee"):
+                    self._undo.callback(setattr, matmul, "fp32_precision", matmul.fp32_precision)
+                    matmul.fp32_precision = "ieee"
 
-    return replay
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._depth -= 1
+            if not self._depth:
+                self._undo.close()
+
+
+_FULL_PRECISION = _FullPrecision()

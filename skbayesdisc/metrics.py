@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_consistent_length, check_scalar, column_or_1d
 
-from skbayesdisc._estimators.validation import check_weights
+from skbayesdisc._estimators.weights import check_weights
 
 __all__ = ["calibration_error", "risk_coverage_auc", "risk_coverage_curve"]
 

@@ -10,16 +10,19 @@ import skbayesdisc
 
 PACKAGE = Path(skbayesdisc.__file__).parent
 LAYERS = [
-    {"_runtime"},
+    {"_records", "_runtime"},
+    {"_tables"},
     {"_model"},
-    {"_predictive"},
-    {"_inference"},
-    {"_estimators", "_tables", "_io"},
-    {"metrics"},
+    {"_novelty"},
+    {"_posterior"},
+    {"_predictive", "_inference"},
+    {"_estimators"},
+    {"_io"},
+    {"optim", "inspection", "metrics"},
     {"plotting"},
     {"__init__"},
 ]
-NUMERICS = {"numpy", "scipy", "torch", "tqdm"}
+NUMERICS = {"numpy", "scipy", "threadpoolctl", "torch", "tqdm"}
 
 
 def imports(path):
@@ -35,7 +38,9 @@ def test_a_module_imports_only_from_below(file):
     own = Path(file).parts[0].removesuffix(".py")
     [height] = [i for i, layer in enumerate(LAYERS) if own in layer]
     libraries = NUMERICS | sys.stdlib_module_names
-    if height >= LAYERS.index({"_estimators", "_tables", "_io"}):
+    if own == "_tables":
+        libraries = libraries - {"torch"} | {"dateutil", "narwhals", "sklearn"}
+    if height >= LAYERS.index({"_estimators"}):
         libraries |= {"joblib", "sklearn"}
     if own == "plotting":
         libraries |= {"matplotlib"}

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import copy
 import math
+import warnings
+from functools import partial
+from itertools import chain
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,65 +18,22 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.parallel import Parallel, delayed
 
 from skbayesdisc._estimators import parameters as rules
-from skbayesdisc._estimators.base import PosteriorClassifier
+from skbayesdisc._estimators.base import PosteriorEstimator
+from skbayesdisc._estimators.classifier import NetworkClassifier, PosteriorClassifier
 from skbayesdisc._estimators.discretized import DiscretizedPosteriorMLPClassifier
-from skbayesdisc._estimators.single import NetworkClassifier, TrainingRows, train_together
-from skbayesdisc._predictive import Predictive
-from skbayesdisc._runtime import one_thread
+from skbayesdisc._estimators.single import NetworkEstimator, Task
+from skbayesdisc._inference.driver import infer
+from skbayesdisc._posterior import Posterior
+from skbayesdisc._tables.table import Table
 
 
-class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
-    """Average the probabilities of independent runs of one estimator.
+class PosteriorEnsemble(MetaEstimatorMixin, PosteriorEstimator):
+    """The mixture of independent runs' posteriors, whatever the labels are."""
 
-    The members are divided into blocks. joblib spreads the blocks over its workers, and a block's
-    members train together as one tensor axis. On a GPU all members form one block.
+    estimators_: list[NetworkEstimator]
 
-    Parameters
-    ----------
-    estimator : DiscretizedPosteriorMLPClassifier or LieGroupBayesClassifier, default=None
-        What to run; None means ``DiscretizedPosteriorMLPClassifier()``. Its ``random_state`` is
-        replaced, member by member.
-    n_estimators : int, default=4
-        The number of runs.
-    n_jobs : int, default=None
-        The number of joblib workers. The result does not depend on it: the blocks are the same for
-        any value, and each computes on one thread.
-    random_state : int, RandomState or None, default=None
-        The source of the members' seeds.
-    verbose : int, default=0
-        How much joblib reports on the blocks' progress.
-    warm_start : bool, default=False
-        Keep the members of the last fit, with their encoding of the columns, and add new ones up
-        to ``n_estimators``.
-
-    Attributes
-    ----------
-    estimators_ : list of estimators
-        The fitted members; each works alone.
-    classes_ : ndarray of shape (n_classes,)
-        The labels.
-    n_features_in_ : int
-        The number of columns seen in fit.
-    feature_names_in_ : ndarray of shape (n_features,)
-        The columns' names, if all were strings.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_iris
-    >>> from skbayesdisc import PosteriorEnsembleClassifier
-    >>> X, y = load_iris(return_X_y=True)
-    >>> ensemble = PosteriorEnsembleClassifier(n_estimators=2, random_state=0).fit(X, y)
-    >>> ensemble.predict(X[[0, 60, 120]])
-    array([0, 1, 2])
-    """
-
-    estimators_: list[NetworkClassifier]
-
+    _default: ClassVar[type[NetworkEstimator]]
     _rules: ClassVar[dict[str, rules.Rule]] = {
-        "estimator": rules.NONE
-        | rules.instance_of(
-            NetworkClassifier, "a DiscretizedPosteriorMLPClassifier or a LieGroupBayesClassifier"
-        ),
         "n_estimators": rules.integer(1),
         "n_jobs": rules.NONE | rules.integer(1) | rules.integer(-1024, -1),
         "random_state": rules.RANDOM_STATE,
@@ -83,7 +43,7 @@ class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
 
     def __init__(
         self,
-        estimator: NetworkClassifier | None = None,
+        estimator: NetworkEstimator | None = None,
         *,
         n_estimators: int = 4,
         n_jobs: int | None = None,
@@ -135,7 +95,7 @@ class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
         """
         nested = any(name.startswith("estimator__") for name in params)
         if nested and params.get("estimator", self.estimator) is None:
-            params["estimator"] = DiscretizedPosteriorMLPClassifier()
+            params["estimator"] = self._default()
         return super().set_params(**params)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -146,7 +106,7 @@ class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
         X : array-like or DataFrame of shape (n_samples, n_features)
             Training rows, as the members take them.
         y : array-like of shape (n_samples,)
-            Class labels.
+            Their labels.
         sample_weight : array-like of shape (n_samples,), default=None
             How many rows each row counts as, in every member.
 
@@ -161,23 +121,34 @@ class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
         template._check_parameters()
         if kept:
             self._check_growth(kept, template)
-            template = copy.copy(kept[0])  # It lends the new members its classes and encoder.
-            template._state = {}
-        rows = template._prepare(X, y, sample_weight, reset=not kept)
-
+            template = copy.copy(kept[0])  # It lends the new members its labels and encoder.
+            template._checkpoint = {}
+        task = template._prepare(X, y, sample_weight, reset=not kept)
         seeds = check_random_state(self.random_state).randint(2**31, size=self.n_estimators)
         new = [copy.copy(template).set_params(random_state=int(s)) for s in seeds[len(kept) :]]
-        with one_thread():  # Under joblib's threading backend, the last to restore must be us.
-            blocks = Parallel(n_jobs=self.n_jobs, verbose=self.verbose)(
-                delayed(_train_block)(block, rows) for block in _blocks(new, len(rows.labels))
+        if new:
+            self._train(new, task)
+        else:
+            warnings.warn(
+                "Warm-start fitting without increasing n_estimators fits no new member, so these "
+                "rows are not used.",
+                stacklevel=2,
             )
-        self.estimators_ = kept + [member for block in blocks for member in block]
+        self.estimators_ = kept + new
         return self
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimators_")
+
     @property
-    def classes_(self) -> np.ndarray:  # type: ignore[override]
-        """The labels."""
-        return self.estimators_[0].classes_
+    def posterior_(self) -> Posterior:  # type: ignore[override]
+        """The mixture of the members' posteriors, as they are now."""
+        return Posterior.mixture([member.posterior_ for member in self.estimators_])
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The mean of the members' importances, if they have them."""
+        return np.mean([member.feature_importances_ for member in self.estimators_], axis=0)
 
     @property
     def n_features_in_(self) -> int:
@@ -189,10 +160,10 @@ class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
         """The columns' names, if all were strings."""
         return self.estimators_[0].feature_names_in_
 
-    def _template(self) -> NetworkClassifier:
-        return DiscretizedPosteriorMLPClassifier() if self.estimator is None else self.estimator
+    def _template(self) -> NetworkEstimator:
+        return self._default() if self.estimator is None else self.estimator
 
-    def _check_growth(self, kept: list[NetworkClassifier], template: NetworkClassifier) -> None:
+    def _check_growth(self, kept: list[NetworkEstimator], template: NetworkEstimator) -> None:
         """Refuse a warm start that would drop members or mix different estimators."""
         if self.n_estimators < len(kept):
             raise ValueError(
@@ -211,22 +182,85 @@ class PosteriorEnsembleClassifier(MetaEstimatorMixin, PosteriorClassifier):
                 "changed; set warm_start=False."
             )
 
-    def _predictive(self) -> Predictive:
-        draws = [member._draws for member in self.estimators_]
-        return self.estimators_[0]._predictive()._replace(members=draws)
+    def _train(self, members: list[NetworkEstimator], task: Task) -> None:
+        """Fit copies of one prepared estimator, each block on one thread and its first seed."""
+        first = members[0]
+        inference, seeds = first._inference(), [member._seed() for member in members]
+        # Blocks depend on the members alone, never on the workers. An even number keeps two busy.
+        n_blocks = 2 * math.ceil(len(members) / inference.block_size(task.problem) / 2)
+        on_cpu = torch.device(first.device).type == "cpu"
+        blocks = [seeds[part] for part in gen_even_slices(len(seeds), n_blocks if on_cpu else 1)]
+        run = partial(delayed(infer), inference, task.problem, device=first.device, threads=False)
+        with first._advice_on_failure():
+            results = Parallel(n_jobs=self.n_jobs, verbose=self.verbose)(
+                run([{}] * len(block), seed=block[0]) for block in blocks
+            )
+        for member, result, seed in zip(members, chain(*results), seeds, strict=True):
+            member._adopt(task, result, seed)
 
 
-def _blocks(members: list[NetworkClassifier], n_rows: int) -> list[list[NetworkClassifier]]:
-    """Divide members by their number and size alone, never by the number of workers."""
-    if not members:
-        return []
-    if torch.device(members[0].device).type != "cpu":
-        return [members]
-    # An even number of blocks keeps two workers equally busy.
-    n_blocks = 2 * math.ceil(len(members) / members[0]._block_size(n_rows) / 2)
-    return [members[part] for part in gen_even_slices(len(members), n_blocks)]
+class PosteriorEnsembleClassifier(PosteriorEnsemble, PosteriorClassifier):
+    """Average the probabilities of independent runs of one estimator.
 
+    The members are divided into blocks. joblib spreads the blocks over its workers, and a block's
+    members train together as one tensor axis. On a GPU all members form one block.
 
-def _train_block(members: list[NetworkClassifier], rows: TrainingRows) -> list[NetworkClassifier]:
-    with one_thread():
-        return train_together(members, rows)
+    Parameters
+    ----------
+    estimator : DiscretizedPosteriorMLPClassifier or LieGroupBayesClassifier, default=None
+        What to run; None means ``DiscretizedPosteriorMLPClassifier()``. Its ``random_state`` is
+        replaced, member by member.
+    n_estimators : int, default=4
+        The number of runs.
+    n_jobs : int, default=None
+        The number of joblib workers. The result does not depend on it: the blocks are the same for
+        any value, and each computes on one thread.
+    random_state : int, RandomState or None, default=None
+        The source of the members' seeds.
+    verbose : int, default=0
+        How much joblib reports on the blocks' progress.
+    warm_start : bool, default=False
+        Keep the members of the last fit, with their encoding of the columns, and add new ones up
+        to ``n_estimators``.
+
+    Attributes
+    ----------
+    estimators_ : list of estimators
+        The fitted members; each works alone.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    feature_importances_ : ndarray of shape (n_features,)
+        The mean of the members', if they have them.
+    n_features_in_ : int
+        The number of columns seen in fit.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The columns' names, if all were strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skbayesdisc import PosteriorEnsembleClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ensemble = PosteriorEnsembleClassifier(n_estimators=2, random_state=0).fit(X, y)
+    >>> ensemble.predict(X[[0, 60, 120]])
+    array([0, 1, 2])
+    """
+
+    _default = DiscretizedPosteriorMLPClassifier
+    _rules: ClassVar[dict[str, rules.Rule]] = PosteriorEnsemble._rules | {
+        "estimator": rules.NONE
+        | rules.instance_of(
+            NetworkClassifier, "a DiscretizedPosteriorMLPClassifier or a LieGroupBayesClassifier"
+        )
+    }
+
+    @property
+    def classes_(self) -> np.ndarray:  # type: ignore[override]
+        """The labels."""
+        return self.estimators_[0].classes_
+
+    def _check_table(self, X: ArrayLike) -> Table:
+        table = super()._check_table(X)
+        if not all(np.array_equal(member.classes_, self.classes_) for member in self.estimators_):
+            raise ValueError("One of estimators_ has been fitted again, to other classes.")
+        return table

@@ -1,33 +1,129 @@
-"""The classifier trained by the Lie-group Bayesian learning rule."""
+"""The estimators trained by the Lie-group Bayesian learning rule."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
-from tqdm.auto import tqdm
 
 from skbayesdisc._estimators import parameters as rules
-from skbayesdisc._estimators.single import NetworkClassifier, State
-from skbayesdisc._inference.lie import GROUPS, automatic, selection
-from skbayesdisc._inference.lie.distributions import POSITIVE, SYMMETRIC, base_distribution
-from skbayesdisc._inference.lie.group import Family, Group, Prior, units
+from skbayesdisc._estimators.classifier import NetworkClassifier
+from skbayesdisc._estimators.single import NetworkEstimator, Task
+from skbayesdisc._inference.lie import GROUPS, automatic
+from skbayesdisc._inference.lie.distributions import POSITIVE, SYMMETRIC
+from skbayesdisc._inference.lie.inference import LieRule
 from skbayesdisc._inference.lie.multiplicative import SIGNS
-from skbayesdisc._inference.lie.training import Plan, draw, train
-from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._inference.protocol import Result
 
 _SETTINGS = ("learning_rate", "noise_scale", "temperature", "prior_scale")
-_DIVERGED = 100  # A run has diverged if it ends at this many times the loss that it began with.
-_PARAMETERS_PER_BLOCK = 2**16  # Up to here, the calls of a step cost more than its arithmetic.
 
 
-class LieGroupBayesClassifier(NetworkClassifier):
+class LieEstimator(NetworkEstimator):
+    """The parameters and attributes of the Lie-group rule, whatever the labels are."""
+
+    _rules: ClassVar[dict[str, rules.Rule]] = NetworkEstimator._rules | {
+        "group": rules.one_of(*GROUPS),
+        "base_distribution": rules.one_of("auto", *SYMMETRIC, *POSITIVE),
+        "noise_scale": rules.AUTO | rules.POSITIVE,
+        "signs": rules.one_of(*SIGNS),
+        "temperature": rules.AUTO | rules.POSITIVE,
+        "prior_scale": rules.AUTO | rules.POSITIVE,
+        "learning_rate": rules.AUTO | rules.POSITIVE,
+        "momentum": rules.number(0, 1),
+        "n_mc_samples": rules.integer(1),
+        "max_iter": rules.AUTO | rules.integer(1),
+        "batch_size": rules.AUTO | rules.integer(1),
+    }
+
+    def __init__(
+        self,
+        hidden_layer_sizes: int | Sequence[int] = (64,),
+        *,
+        activation: str = "relu",
+        group: str = "affine",
+        base_distribution: str = "auto",
+        noise_scale: float | str = "auto",
+        signs: str = "paired",
+        temperature: float | str = "auto",
+        prior_scale: float | str = "auto",
+        learning_rate: float | str = "auto",
+        momentum: float = 0.9,
+        n_mc_samples: int = 1,
+        max_iter: int | str = "auto",
+        batch_size: int | str = "auto",
+        tol: float = 1e-4,
+        n_draws: int = 64,
+        preprocessing: str | None = "auto",
+        categorical_features: ArrayLike | None = None,
+        warm_start: bool = False,
+        device: str = "cpu",
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.group = group
+        self.base_distribution = base_distribution
+        self.noise_scale = noise_scale
+        self.signs = signs
+        self.temperature = temperature
+        self.prior_scale = prior_scale
+        self.learning_rate = learning_rate
+        self.momentum = momentum
+        self.n_mc_samples = n_mc_samples
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.tol = tol
+        self.n_draws = n_draws
+        self.preprocessing = preprocessing
+        self.categorical_features = categorical_features
+        self.warm_start = warm_start
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.base_distribution not in ("auto", *GROUPS[self.group].bases):
+            pairs = "; ".join(f"{name!r} with {group.bases}" for name, group in GROUPS.items())
+            raise ValueError(
+                f"group={self.group!r} cannot move base_distribution={self.base_distribution!r}. "
+                f"The pairs that make sense are {pairs}."
+            )
+
+    def _inference(self) -> LieRule:
+        base, settings = self.base_distribution, {name: getattr(self, name) for name in _SETTINGS}
+        return LieRule(
+            group=self.group,
+            base=GROUPS[self.group].bases[0] if base == "auto" else base,
+            signs=self.signs,
+            given={name: float(value) for name, value in settings.items() if value != "auto"},
+            momentum=float(self.momentum),
+            n_samples=int(self.n_mc_samples),
+            n_epochs=None if self.max_iter == "auto" else int(self.max_iter),
+            batch_size=automatic.BATCH_SIZE if self.batch_size == "auto" else int(self.batch_size),
+            tol=float(self.tol),
+            n_draws=int(self.n_draws),
+            verbose=bool(self.verbose),
+        )
+
+    def _describe(self, task: Task, result: Result) -> None:
+        self.loss_curve_ = result.diagnostics["losses"].tolist()
+        self.n_iter_ = len(self.loss_curve_)
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, **options: Any) -> Self:
+        with self._unchanged_on_error():
+            self._check_parameters()
+            first = not self.__sklearn_is_fitted__()
+            task = self._prepare(X, y, sample_weight, reset=first, **options)
+            self._train(replace(self._inference(), incremental=True), task)
+        return self
+
+
+class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
     """A Bayesian multilayer perceptron, trained by moving a base distribution with a group.
 
     The posterior is a fixed base distribution, shifted, stretched or rotated by an element of a
@@ -89,7 +185,8 @@ class LieGroupBayesClassifier(NetworkClassifier):
     categorical_features : sequence of int, str or bool, default=None
         Columns, by position, name or mask, whose numbers are categories.
     class_weight : dict, "balanced" or None, default=None
-        A factor for the sample weights of each class.
+        A factor on each class's predicted probability, after which they are normalised again.
+        ``"balanced"`` predicts as if the classes were equally common.
     warm_start : bool, default=False
         Start `fit` from the last fit's distribution, under the original prior, with a new schedule.
     device : str, default="cpu"
@@ -133,20 +230,6 @@ class LieGroupBayesClassifier(NetworkClassifier):
     True
     """
 
-    _rules: ClassVar[dict[str, rules.Rule]] = NetworkClassifier._rules | {
-        "group": rules.one_of(*GROUPS),
-        "base_distribution": rules.one_of("auto", *SYMMETRIC, *POSITIVE),
-        "noise_scale": rules.AUTO | rules.POSITIVE,
-        "signs": rules.one_of(*SIGNS),
-        "temperature": rules.AUTO | rules.POSITIVE,
-        "prior_scale": rules.AUTO | rules.POSITIVE,
-        "learning_rate": rules.AUTO | rules.POSITIVE,
-        "momentum": rules.number(0, 1),
-        "n_mc_samples": rules.integer(1),
-        "max_iter": rules.AUTO | rules.integer(1),
-        "batch_size": rules.AUTO | rules.integer(1),
-    }
-
     def __init__(
         self,
         hidden_layer_sizes: int | Sequence[int] = (64,),
@@ -173,28 +256,30 @@ class LieGroupBayesClassifier(NetworkClassifier):
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.activation = activation
-        self.group = group
-        self.base_distribution = base_distribution
-        self.noise_scale = noise_scale
-        self.signs = signs
-        self.temperature = temperature
-        self.prior_scale = prior_scale
-        self.learning_rate = learning_rate
-        self.momentum = momentum
-        self.n_mc_samples = n_mc_samples
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.tol = tol
-        self.n_draws = n_draws
-        self.preprocessing = preprocessing
-        self.categorical_features = categorical_features
+        super().__init__(
+            hidden_layer_sizes=hidden_layer_sizes,
+            activation=activation,
+            group=group,
+            base_distribution=base_distribution,
+            noise_scale=noise_scale,
+            signs=signs,
+            temperature=temperature,
+            prior_scale=prior_scale,
+            learning_rate=learning_rate,
+            momentum=momentum,
+            n_mc_samples=n_mc_samples,
+            max_iter=max_iter,
+            batch_size=batch_size,
+            tol=tol,
+            n_draws=n_draws,
+            preprocessing=preprocessing,
+            categorical_features=categorical_features,
+            warm_start=warm_start,
+            device=device,
+            random_state=random_state,
+            verbose=verbose,
+        )
         self.class_weight = class_weight
-        self.warm_start = warm_start
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
 
     def partial_fit(
         self,
@@ -232,173 +317,9 @@ class LieGroupBayesClassifier(NetworkClassifier):
         self
             The updated estimator. After an error it is as it was before the call.
         """
-        with self._unchanged_on_error():
-            self._check_parameters()
-            first = not self.__sklearn_is_fitted__()
-            if self.class_weight == "balanced":
-                raise ValueError(
-                    "partial_fit cannot take class_weight='balanced', as a chunk does not show the "
-                    "classes' shares; pass a dict."
-                )
-            rows = self._prepare(X, y, sample_weight, reset=first, classes=classes)
-            self._state = self._state | {"earlier_weight": self._state.get("weight", np.zeros(()))}
-            self._fit_alone(rows)
-        return self
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        if self.base_distribution not in ("auto", *GROUPS[self.group].bases):
-            pairs = "; ".join(f"{name!r} with {group.bases}" for name, group in GROUPS.items())
+        if self.class_weight == "balanced":
             raise ValueError(
-                f"group={self.group!r} cannot move base_distribution={self.base_distribution!r}. "
-                f"The pairs that make sense are {pairs}."
+                "partial_fit cannot take class_weight='balanced', as a chunk does not show the "
+                "classes' shares; pass a dict."
             )
-
-    def _floats_needed(self, n_rows: int) -> int:
-        network = self._network
-        activations = 3 * min(n_rows, self._batch_size()) * sum(network.sizes)
-        per_sample = 8 * network.n_parameters + activations
-        one_run = 12 * network.n_parameters + int(self.n_mc_samples) * per_sample
-        n_runs = len(selection.WIDTHS) if self._selects_width(n_rows) else 1
-        return n_runs * one_run + int(self.n_draws) * network.n_parameters
-
-    def _block_size(self, n_rows: int) -> int:
-        return max(
-            1, _PARAMETERS_PER_BLOCK // (self._network.n_parameters * int(self.n_mc_samples))
-        )
-
-    def _batch_size(self) -> int:
-        return automatic.BATCH_SIZE if self.batch_size == "auto" else int(self.batch_size)
-
-    def _base_name(self) -> str:
-        name = self.base_distribution
-        return GROUPS[self.group].bases[0] if name == "auto" else name
-
-    def _train(
-        self, data: Dataset, states: Sequence[State], generator: torch.Generator
-    ) -> list[dict[str, Any]]:
-        family = self._check_family(states[0])
-        # With one seed for all calls, the same errors would recur and add up.
-        n_fits = int(states[0].get("n_fits", 0))
-        generator.manual_seed(generator.initial_seed() + n_fits)
-        plan, settings = self._plan(data.n_rows)
-        start = partial(self._start, settings, generator)
-        kept = states[0].get("width", [1.0]) if self.prior_scale == "auto" else [1.0]
-        width = data.inputs.new_tensor(kept)
-        # Only a fresh fit selects: a first chunk says little about what all the rows will need.
-        if self._selects_width(data.n_rows) and not states[0]:
-            width = selection.choose_width(start, self._network, data, plan, generator)
-        group = start(width.expand(len(states)), [s["element"] for s in states if "element" in s])
-        weight, earlier = float(data.weights.sum()), float(states[0].get("earlier_weight", 0))
-        if earlier:
-            share = weight / (earlier + weight)
-            plan = plan._replace(learning_rate=plan.learning_rate * share)
-            if posterior := group.as_prior():
-                group.prior = posterior
-            else:
-                plan = plan._replace(loss_factor=plan.loss_factor / share)
-        curves = self._run(group, data, plan, generator)
-        draws = draw(group, int(self.n_draws), generator)
-        history = {
-            "family": family,
-            "width": width.tolist(),
-            "n_fits": n_fits + 1,
-            "weight": earlier + weight,
-        }
-        shared = {name: np.array(value) for name, value in history.items()}
-        return [
-            {
-                "_draws": own_draws.numpy(),
-                "_state": shared | {"element": element.numpy()},
-                "n_iter_": len(curve),
-                "loss_curve_": curve.tolist(),
-            }
-            for own_draws, element, curve in zip(draws, group.element.cpu(), curves.T, strict=True)
-        ]
-
-    def _check_family(self, state: State) -> str:
-        """Name the family of distributions, refusing a state that belongs to another."""
-        family = f"group={self.group!r}, base_distribution={self._base_name()!r}"
-        family += f", signs={self.signs!r}" if self.group == "multiplicative" else ""
-        if str(state.get("family", family)) != family:
-            raise ValueError(
-                f"Training began with {state['family']} and cannot go on otherwise. To start "
-                "afresh, call fit with warm_start=False."
-            )
-        return family
-
-    def _selects_width(self, n_rows: int) -> bool:
-        return self.prior_scale == "auto" and n_rows <= selection.MOST_ROWS
-
-    def _plan(self, n_rows: int) -> tuple[Plan, dict[str, float]]:
-        """Resolve every "auto"."""
-        tempered = GROUPS[self.group].tempered
-        n_batches = math.ceil(n_rows / self._batch_size())
-        n_epochs = automatic.n_epochs(n_batches) if self.max_iter == "auto" else int(self.max_iter)
-        values = {name: getattr(self, name) for name in _SETTINGS}
-        given = {name: float(value) for name, value in values.items() if value != "auto"}
-        if not tempered:
-            given.pop("temperature", None)
-        sizes = self._network.n_parameters, n_epochs * n_batches
-        settings = automatic.settings(self.group, self._base_name(), *sizes, given)
-        if not tempered:
-            settings["temperature"] = 1
-        plan = Plan(
-            n_epochs=n_epochs,
-            batch_size=self._batch_size(),
-            n_samples=int(self.n_mc_samples),
-            learning_rate=settings["learning_rate"],
-            momentum=float(self.momentum),
-            loss_factor=1 / settings["temperature"],
-            tol=float(self.tol),
-        )
-        return plan, settings
-
-    def _start(
-        self,
-        settings: dict[str, float],
-        generator: torch.Generator,
-        widths: Tensor,
-        elements: Sequence[np.ndarray] = (),
-    ) -> Group:
-        """Build the group under the tempered prior, at the given elements or at fresh ones.
-
-        ``widths`` holds each member's factor on the scale of its weights' prior.
-        """
-        kind, unit, noise = (
-            GROUPS[self.group],
-            units(self._network.tensor_shapes, widths),
-            settings["noise_scale"],
-        )
-        base = base_distribution(self._base_name(), noise)
-        family = Family(self._network.tensor_shapes, unit, base, noise, self.signs)
-        scale = (settings["prior_scale"] * unit).repeat(len(widths), 1)
-        for weight in self._network.weights(scale):
-            weight.mul_(widths[:, None, None])
-        if elements:
-            element = unit.new_tensor(np.stack(elements))
-        else:
-            weights = torch.empty_like(scale).normal_(generator=generator) * unit
-            element = kind.start(weights, family, generator)
-        return kind(element, family, Prior(unit.new_zeros(()), scale**-2 / settings["temperature"]))
-
-    def _run(self, group: Group, data: Dataset, plan: Plan, generator: torch.Generator) -> Tensor:
-        """Train, with a progress bar, and give the losses (epochs, members) unless it diverges."""
-        batch = data.section(0, plan.batch_size)
-        first = draw(group, 1, generator)[:, 0].to(data.inputs.device)
-        at_start = (self._network.loss(first, batch) / batch.weights.sum()).cpu()
-        rounds = []
-        with tqdm(total=plan.n_epochs, unit="epoch", disable=not self.verbose) as bar:
-            for losses in train(group, self._network, data, plan, generator):
-                rounds.append(losses)
-                bar.set_postfix(loss=float(losses[-1].mean()), refresh=False)
-                bar.update(len(losses))
-                if not losses.isfinite().all():
-                    break
-        settled = rounds[-1].median(0).values < _DIVERGED * at_start.clamp(min=1)
-        if not (settled.all() and group.element.isfinite().all()):
-            raise ValueError(
-                f"Training diverged at learning_rate={plan.learning_rate:.3g}. Lower it, or else "
-                "noise_scale, prior_scale or temperature; if preprocessing=None, scale the columns."
-            )
-        return torch.cat(rounds)
+        return self._partial_fit(X, y, sample_weight, classes=classes)

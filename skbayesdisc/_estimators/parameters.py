@@ -92,3 +92,10 @@ def check_parameters(estimator: BaseEstimator, rules: Mapping[str, Rule]) -> Non
                 f"The {name!r} parameter of {type(estimator).__name__} must be "
                 f"{rules[name].description}; got {value!r}."
             )
+
+
+def central_levels(coverage: float) -> np.ndarray:
+    """Give the levels of the two quantiles that hold ``coverage`` between them."""
+    if not number(0, 1, include_low=False).accepts(coverage):
+        raise ValueError(f"coverage must be a number between 0 and 1, as 0.9 is; got {coverage!r}.")
+    return np.array([1 - coverage, 1 + coverage]) / 2

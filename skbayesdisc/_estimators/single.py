@@ -1,10 +1,10 @@
-"""The path from a table to a trained network, which both single estimators take."""
+"""The path from a table to one network's posterior, which every single estimator takes."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Sequence
-from contextlib import nullcontext
+from abc import ABCMeta, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -14,48 +14,49 @@ from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from skbayesdisc._estimators import parameters as rules
-from skbayesdisc._estimators import validation
-from skbayesdisc._estimators.base import PosteriorClassifier
+from skbayesdisc._estimators.base import PosteriorEstimator
+from skbayesdisc._estimators.columns import check_table, warn_of_scale
+from skbayesdisc._estimators.weights import check_weights, warn_of_weights
+from skbayesdisc._inference.driver import infer
+from skbayesdisc._inference.protocol import Checkpoint, DivergedError, Inference, Problem, Result
 from skbayesdisc._model.activations import ACTIVATIONS
-from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.likelihood import Likelihood
+from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Layer, Network
-from skbayesdisc._predictive import Predictive
-from skbayesdisc._runtime import isolated, one_thread
+from skbayesdisc._novelty import Novelty
+from skbayesdisc._posterior import Component, Posterior
+from skbayesdisc._runtime import check_device, isolated
 from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.enrichment import enrich
+from skbayesdisc._tables.rows import merge_duplicates
 from skbayesdisc._tables.schema import Schema
-from skbayesdisc._tables.table import check_table
+from skbayesdisc._tables.table import Table
 
-State = dict[str, np.ndarray]
-
-_THREADED_WORK = 5e6  # Below this many rows times parameters, a second thread gains nothing.
 _SIZE_PARAMETERS = ("hidden_layer_sizes", "rank", "n_chains", "n_draws", "n_mc_samples")
 
 
-class TrainingRows(NamedTuple):
-    """Distinct encoded rows, ready to be sent to a worker."""
+class Task(NamedTuple):
+    """A problem for an inference method, and how it was made from the user's table."""
 
-    inputs: np.ndarray
-    labels: np.ndarray
-    weights: np.ndarray
+    problem: Problem
+    schema: Schema
+    encoder: Encoder
+    matrix: np.ndarray | None  # The distinct rows, as read; None if they are the inputs themselves.
+    earlier: Component | None  # The fit that this one goes on from.
 
 
-class NetworkClassifier(PosteriorClassifier):
-    """One network's posterior. A subclass supplies the algorithm, as `_train`."""
+class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
+    """One network's posterior. Subclasses supply the likelihood and the inference method."""
 
     hidden_layer_sizes: Any
     activation: str
     preprocessing: str | None
     categorical_features: Any
-    class_weight: Any
     warm_start: bool
     device: str
     random_state: Any
 
-    _schema: Schema
-    _encoder: Encoder | None  # None under preprocessing=None.
-    _network: Network
-    _draws: np.ndarray  # float32, of shape (draws, n_parameters)
-    _state: State  # All that training needs in order to go on.
+    _checkpoint: Checkpoint
 
     _enrich: ClassVar[bool] = False  # Extra inputs pay only under a prior that can fade them.
     _rules: ClassVar[dict[str, rules.Rule]] = {
@@ -74,22 +75,21 @@ class NetworkClassifier(PosteriorClassifier):
     }
 
     @abstractmethod
-    def _train(
-        self, data: Dataset, states: Sequence[State], generator: torch.Generator
-    ) -> list[dict[str, Any]]:
-        """Train one member from each state (empty for a fresh start), as one tensor axis.
-
-        Returns each member's fitted attributes by name, ``_draws`` and ``_state`` among them,
-        holding no tensors.
-        """
+    def _read_labels(self, y: Any, n_rows: int, *, reset: bool) -> np.ndarray:
+        """Check the labels, and give them as numbers."""
 
     @abstractmethod
-    def _floats_needed(self, n_rows: int) -> int:
-        """Estimate how many floats one member holds at the peak of its training."""
+    def _likelihood(
+        self, labels: np.ndarray, weights: np.ndarray, earlier: Likelihood | None
+    ) -> Likelihood:
+        """Give the likelihood for these labels, which may go on from an ``earlier`` one."""
 
     @abstractmethod
-    def _block_size(self, n_rows: int) -> int:
-        """Say how many members gain, on a CPU, from training together."""
+    def _inference(self) -> Inference:
+        """Turn the parameters into an inference method."""
+
+    def _describe(self, task: Task, result: Result) -> None:
+        """Turn a run's diagnostics into attributes. The last run's are still there."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -104,7 +104,7 @@ class NetworkClassifier(PosteriorClassifier):
         X : array-like or DataFrame of shape (n_samples, n_features)
             Training rows. With ``preprocessing="auto"`` they may hold text and gaps.
         y : array-like of shape (n_samples,)
-            Class labels.
+            Their labels.
         sample_weight : array-like of shape (n_samples,), default=None
             How many rows each row counts as. Larger weights make the posterior more certain.
 
@@ -116,7 +116,7 @@ class NetworkClassifier(PosteriorClassifier):
         with self._unchanged_on_error():
             self._check_parameters()
             resume = self.warm_start and self.__sklearn_is_fitted__()
-            self._fit_alone(self._prepare(X, y, sample_weight, reset=not resume))
+            self._train(self._inference(), self._prepare(X, y, sample_weight, reset=not resume))
         return self
 
     @property
@@ -131,145 +131,121 @@ class NetworkClassifier(PosteriorClassifier):
 
     def _layers(self) -> list[Layer]:
         check_is_fitted(self)
-        return self._network.layers(torch.tensor(self._draws, device="cpu"))
+        [component] = self.posterior_.components
+        return component.model.network.layers(torch.tensor(component.draws, device="cpu"))
 
     def _check_parameters(self) -> None:
         rules.check_parameters(self, self._rules)
         if self.preprocessing is None and self.categorical_features is not None:
             raise ValueError("categorical_features needs preprocessing='auto'; got None.")
-        try:
-            torch.empty(1, device=torch.Generator(self.device).device)
-        except (RuntimeError, AssertionError) as error:
-            raise ValueError(
-                f"device={self.device!r} is not available to torch here; use 'cpu'."
-            ) from error
+        check_device(self.device)
 
-    def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, *, reset: bool, classes: Any = None
-    ) -> TrainingRows:
-        """Check and encode the rows; on ``reset``, first fix the classes, encoder and network."""
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, *, reset: bool, **options: Any) -> Task:
+        """Check and encode the rows; on ``reset``, learn afresh how to."""
         table = check_table(self, X, reset=reset)
-        y = validation.check_labels(y, len(table))
-        weights = validation.check_weights(sample_weight, len(table))
-        if classes is not None:
-            classes = validation.check_labels(list(classes), len(classes), "classes")
-        if reset:
-            self.classes_ = validation.find_classes(y if classes is None else classes)
-        else:
-            self._check_continuation(classes)
-            self._schema.check_declared(table, self.categorical_features)
-        labels = validation.number_labels(y, self.classes_)
-        totals = np.bincount(labels, weights, len(self.classes_))
-        factors = validation.class_factors(self.class_weight, self.classes_, totals)
-        present = np.flatnonzero(weights * factors[labels])
+        labels = self._read_labels(y, len(table), reset=reset, **options)
+        weights = check_weights(sample_weight, len(table))
+        present = np.flatnonzero(weights)
         if len(present) < len(table):
             table, labels, weights = table[present], labels[present], weights[present]
+        earlier = None if reset else self.posterior_.components[0]
+        likelihood = self._likelihood(
+            labels, weights, earlier.model.likelihood if earlier else None
+        )
+        if reset:
+            self._checkpoint = {}
+            warn_of_weights(weights, likelihood.n_outputs)
 
-        if reset:
-            validation.warn_of_weights(weights, len(self.classes_))
-            self._schema = (
-                Schema(self.n_features_in_, {})
-                if self.preprocessing is None
-                else Schema.infer(table, labels, weights, self.categorical_features)
-            )
-        matrix = self._schema.read(table)
-        if self.preprocessing is None:
-            validation.check_finite(matrix, table)
-        matrix, labels, weights = validation.merge_duplicates(matrix, labels, weights)
-        if reset:
-            self._encoder = None
-            if self.preprocessing is not None:
-                n_levels = self._schema.n_levels
-                self._encoder = Encoder.fit(matrix, weights, n_levels, enrich=self._enrich)
-        batches = gen_batches(len(matrix), 1024)
-        inputs = np.concatenate([self._encode(matrix[rows]).astype(np.float32) for rows in batches])
-        if not inputs.size:
+        schema = self._schema(table, labels, weights, earlier)
+        matrix, labels, weights = merge_duplicates(schema.read(table), labels, weights)
+        encoder = earlier.encoder if earlier else self._encoder(schema, matrix, weights)
+        if not encoder.n_inputs:
             raise ValueError(
                 f"X has no usable column: over its {len(table)} sample(s), each is empty, constant "
                 "or text whose values do not recur, such as identifiers."
             )
-        if reset:
-            self._network = self._architecture(inputs.shape[1])
-            self._state = {}
+        inputs = np.empty((len(matrix), encoder.n_inputs), np.float32)
+        for rows in gen_batches(len(matrix), 1024):
+            inputs[rows] = encoder.transform(matrix[rows])
+        if reset and schema.direct:
+            warn_of_scale(inputs, table)
+
+        model = Model(self._network(encoder, likelihood, earlier), likelihood)
+        problem = Problem(model, model.dataset(inputs, labels, weights), encoder.layout(schema))
+        return Task(problem, schema, encoder, None if schema.direct else matrix, earlier)
+
+    def _schema(
+        self, table: Table, labels: np.ndarray, weights: np.ndarray, earlier: Component | None
+    ) -> Schema:
+        if earlier is None:
             if self.preprocessing is None:
-                validation.warn_of_scale(inputs, table)
-        return TrainingRows(inputs, labels, (weights * factors[labels]).astype(np.float32))
+                return Schema.of_numbers(self.n_features_in_)
+            return Schema.infer(table, labels, weights, self.categorical_features)
+        if earlier.schema.direct != (self.preprocessing is None):
+            raise self._cannot_go_on(f"preprocessing={None if earlier.schema.direct else 'auto'!r}")
+        earlier.schema.check_declared(table, self.categorical_features)
+        return earlier.schema
 
-    def _architecture(self, n_inputs: int) -> Network:
-        hidden = map(int, np.atleast_1d(self.hidden_layer_sizes))
-        return Network((n_inputs, *hidden, len(self.classes_)), self.activation)
+    def _encoder(self, schema: Schema, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
+        plain = Encoder.fit(schema, matrix, weights)
+        return enrich(plain, matrix, weights) if self._enrich and not schema.direct else plain
 
-    def _check_continuation(self, classes: Any) -> None:
-        """Refuse to go on training if something that the first fit fixed has changed."""
-        network = self._network
-        if self._architecture(network.sizes[0]) != network:
-            change = f"hidden_layer_sizes={network.sizes[1:-1]}, activation={network.activation!r}"
-        elif (self.preprocessing is None) != (self._encoder is None):
-            change = f"preprocessing={None if self._encoder is None else 'auto'!r}"
-        elif classes is not None and np.unique(classes).tolist() != self.classes_.tolist():
-            change = f"classes={self.classes_.tolist()}"
-        else:
-            return
-        raise ValueError(
-            f"Training began with {change} and cannot go on otherwise. To start afresh, call fit "
+    def _network(
+        self, encoder: Encoder, likelihood: Likelihood, earlier: Component | None
+    ) -> Network:
+        hidden = tuple(map(int, np.atleast_1d(self.hidden_layer_sizes)))
+        if earlier is not None:
+            sizes, activation = earlier.model.network.sizes[1:-1], earlier.model.network.activation
+            if (sizes, activation) != (hidden, self.activation):
+                raise self._cannot_go_on(f"hidden_layer_sizes={sizes}, activation={activation!r}")
+        return Network((encoder.n_inputs, *hidden, likelihood.n_outputs), self.activation)
+
+    def _cannot_go_on(self, setting: str) -> ValueError:
+        return ValueError(
+            f"Training began with {setting} and cannot go on otherwise. To start afresh, call fit "
             "with warm_start=False."
         )
 
-    def _fit_alone(self, rows: TrainingRows) -> None:
-        small = len(rows.labels) * self._network.n_parameters < _THREADED_WORK
-        with one_thread() if small else nullcontext():
-            train_together([self], rows)
+    def _train(self, inference: Inference, task: Task) -> None:
+        seed = self._seed()
+        with self._advice_on_failure():
+            checkpoints = [self._checkpoint]
+            [result] = infer(inference, task.problem, checkpoints, seed=seed, device=self.device)
+        self._adopt(task, result, seed)
 
-    def _encode(self, matrix: np.ndarray) -> np.ndarray:
-        if self._encoder is None:
-            return np.array(matrix, np.float64, order="C")
-        return self._encoder.transform(matrix)
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31))
 
-    def _inputs(self, table: Any) -> np.ndarray:
-        matrix = self._schema.read(table)
-        if self._encoder is None:
-            validation.check_finite(matrix, table)
-        return self._encode(matrix)
-
-    def _predictive(self) -> Predictive:
-        return Predictive(self._network, [self._draws], self._inputs)
-
-    def _check_memory(self, n_rows: int, n_members: int) -> None:
-        """Ask for, without touching, the memory that training will need."""
-        n_floats = n_members * int(self._floats_needed(n_rows))
+    @contextmanager
+    def _advice_on_failure(self) -> Iterator[None]:
+        """Add to an inference method's error the parameters that bear on it."""
         try:
-            torch.empty(min(n_floats, 2**60), dtype=torch.float32, device=self.device)
-        except RuntimeError as error:
+            yield
+        except DivergedError as error:
+            names = [n for n in ("learning_rate", "noise_scale", "prior_scale") if hasattr(self, n)]
+            columns = ", or the scale of the columns" if self.preprocessing is None else ""
+            advice = f"Lower {', '.join(names)} or sample_weight{columns}."
+            raise ValueError(f"{error} {advice}") from error
+        except MemoryError as error:
             sizes = [f"{n}={getattr(self, n)!r}" for n in _SIZE_PARAMETERS if hasattr(self, n)]
-            raise MemoryError(
-                f"Training {n_members} network(s) of {self._network.n_parameters:,} parameters "
-                f"needs about {4 * n_floats / 1e9:,.1f} GB, more than {self.device!r} has. Lower "
-                f"one of {', '.join(sizes)}."
-            ) from error
+            raise MemoryError(f"{error} Lower one of {', '.join(sizes)}.") from error
 
-
-def train_together(members: list[NetworkClassifier], rows: TrainingRows) -> list[NetworkClassifier]:
-    """Train prepared estimators that differ only in their seeds; the first one's seeds them all."""
-    first = members[0]
-    first._check_memory(len(rows.labels), len(members))
-    device = torch.device(first.device)
-    seed = check_random_state(first.random_state).randint(2**31)
-    with isolated(device):
-        inputs, labels, weights = (torch.tensor(array, device=device) for array in rows)
-        data = Dataset.from_labels(inputs, labels, weights, len(first.classes_))
-        states = [member._state for member in members]
-        try:
-            results = first._train(data, states, torch.Generator(device).manual_seed(int(seed)))
-        except torch.linalg.LinAlgError as error:  # What a factorisation makes of NaN.
-            raise _diverged(first) from error
-    if not all(np.isfinite(attributes["_draws"]).all() for attributes in results):
-        raise _diverged(first)
-    for member, attributes in zip(members, results, strict=True):
-        member.__dict__.update(attributes)
-    return members
-
-
-def _diverged(estimator: NetworkClassifier) -> ValueError:
-    rate = "learning_rate, " if hasattr(estimator, "learning_rate") else ""
-    columns = ", or the scale of the columns" if estimator.preprocessing is None else ""
-    return ValueError(f"Training diverged. Lower {rate}prior_scale or sample_weight{columns}.")
+    def _adopt(self, task: Task, result: Result, seed: int) -> None:
+        """Become the fitted estimator of one run."""
+        model, data, _ = task.problem
+        novelty = None
+        with isolated(torch.device("cpu"), one_thread=True):
+            self._describe(task, result)
+            if task.matrix is not None and len(result.draws) > 1:
+                novelty = Novelty.fit(
+                    task.schema,
+                    task.encoder,
+                    model.network,
+                    result.draws,
+                    task.matrix,
+                    data.weights[0].double().numpy(),
+                    task.earlier.novelty if task.earlier else None,
+                    np.random.default_rng(seed),
+                )
+        component = Component(task.schema, task.encoder, model, result.draws, novelty)
+        self.posterior_, self._checkpoint = Posterior.of(component), result.checkpoint

@@ -1,11 +1,9 @@
-"""Saving and loading fitted estimators, in the format that doc/saving.rst specifies."""
+"""Saving and loading fitted estimators, in the format that doc/format/ specifies."""
 
-import json
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
-from dataclasses import fields
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 from skbayesdisc._estimators.discretized import DiscretizedPosteriorMLPClassifier
 from skbayesdisc._estimators.ensemble import PosteriorEnsembleClassifier
 from skbayesdisc._estimators.lie import LieGroupBayesClassifier
-from skbayesdisc._estimators.single import NetworkClassifier
-from skbayesdisc._io.archive import DOCUMENT, Packer, Unpacker
-from skbayesdisc._model.network import Network
-from skbayesdisc._tables.encoder import Encoder
-from skbayesdisc._tables.schema import Schema
+from skbayesdisc._io import version_1
+from skbayesdisc._io.archive import Packer, Unpacker
+from skbayesdisc._io.checks import check_fit
 
 _FORMAT = "skbayesdisc"
-_VERSION = 1
+_VERSION = 2
 _CLASSES = {
     kind.__name__: kind
     for kind in (
@@ -35,6 +31,7 @@ _CLASSES = {
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    ArithmeticError,
     AttributeError,
     EOFError,
     LookupError,
@@ -53,7 +50,7 @@ def save(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     estimator : estimator
-        Any of this package's three estimators, fitted.
+        Any of this package's estimators, fitted.
     path : str or path-like
         The file to create or replace. No suffix is added.
 
@@ -75,10 +72,10 @@ def save(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
     >>> bool((loaded.predict_proba(X) == model.predict_proba(X)).all())
     True
     """
-    packer = Packer()
-    record = _record(estimator, packer.pack)
+    packer, entry = Packer(), _describe(estimator)
     check_is_fitted(estimator)
-    packer.write({"format": _FORMAT, "version": _VERSION, "estimator": record}, Path(path))
+    document = {"format": _FORMAT, "version": _VERSION, "estimator": entry}
+    packer.write(packer.pack(document), Path(path))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -105,12 +102,15 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     with open(path, "rb") as file:
         try:
-            archive = zipfile.ZipFile(file)
-            document = json.loads(archive.read(DOCUMENT))
+            unpacker = Unpacker(zipfile.ZipFile(file), os.fstat(file.fileno()).st_size)
+            document = unpacker.document()
             if document["format"] != _FORMAT:
                 raise ValueError(f"its format is {document['format']!r}")
             if document["version"] <= _VERSION:
-                return _restore(document["estimator"], Unpacker(archive).unpack)
+                entry = unpacker.unpack(document["estimator"])
+                model = _restore(version_1.migrate(entry) if document["version"] == 1 else entry)
+                check_is_fitted(model)
+                return model
         except _DAMAGE as error:
             raise ValueError(
                 f"{path} is damaged or was not written by skbayesdisc.save: {error}"
@@ -121,63 +121,39 @@ def load(path: str | os.PathLike[str]) -> Any:
     )
 
 
-def _record(estimator: Any, pack: Callable[[Any], Any]) -> dict[str, Any]:
+def _describe(estimator: Any) -> dict[str, Any]:
     """Describe an estimator, fitted or not."""
     name = type(estimator).__name__
     if _CLASSES.get(name) is not type(estimator):
-        raise TypeError(f"save takes a {' or '.join(_CLASSES)}; got a {name}. Use joblib.dump.")
+        raise TypeError(f"save takes this package's own estimators; got a {name}. Use joblib.dump.")
     parameters = estimator.get_params(deep=False)
     template = parameters.pop("estimator", None)
-    record: dict[str, Any] = {"class": name, "parameters": _map(pack, parameters)}
+    entry: dict[str, Any] = {"class": name, "parameters": parameters}
     if template is not None:
-        record["template"] = _record(template, pack)
+        entry["template"] = _describe(template)
     if hasattr(estimator, "estimators_"):
-        record["members"] = [_record(member, pack) for member in estimator.estimators_]
+        entry["members"] = list(map(_describe, estimator.estimators_))
     elif estimator.__sklearn_is_fitted__():
-        record["fit"] = _record_fit(estimator, pack)
-    return record
+        entry["attributes"] = _public(vars(estimator))
+        entry["posterior"] = entry["attributes"].pop("posterior_")
+        entry["checkpoint"] = dict(estimator._checkpoint)
+    return entry
 
 
-def _record_fit(estimator: NetworkClassifier, pack: Callable[[Any], Any]) -> dict[str, Any]:
-    encoder, network = estimator._encoder, estimator._network
-    return {
-        "attributes": _map(pack, _public(vars(estimator))),
-        "levels": list(estimator._schema.levels.items()),
-        "encoder": encoder and {f.name: pack(getattr(encoder, f.name)) for f in fields(encoder)},
-        "network": {"sizes": network.sizes, "activation": network.activation},
-        "draws": pack(estimator._draws),
-        "state": _map(pack, estimator._state),
-    }
-
-
-def _restore(record: dict[str, Any], unpack: Callable[[Any], Any]) -> Any:
-    estimator: Any = _CLASSES[record["class"]](**_map(unpack, record["parameters"]))
-    if "template" in record:
-        estimator.estimator = _restore(record["template"], unpack)
-    if "members" in record:
-        estimator.estimators_ = [_restore(member, unpack) for member in record["members"]]
-    if "fit" in record:
-        _restore_fit(estimator, record["fit"], unpack)
+def _restore(entry: dict[str, Any]) -> Any:
+    """Undo `_describe`."""
+    estimator: Any = _CLASSES[entry["class"]](**entry["parameters"])
+    if "template" in entry:
+        estimator.estimator = _restore(entry["template"])
+    if "members" in entry:
+        estimator.estimators_ = list(map(_restore, entry["members"]))
+    if "posterior" in entry:
+        vars(estimator).update(_public(entry["attributes"]))
+        estimator.posterior_, estimator._checkpoint = entry["posterior"], entry["checkpoint"]
+        check_fit(entry["posterior"], entry["checkpoint"], entry["attributes"])
     return estimator
-
-
-def _restore_fit(
-    estimator: NetworkClassifier, fit: dict[str, Any], unpack: Callable[[Any], Any]
-) -> None:
-    estimator.__dict__.update(_map(unpack, _public(fit["attributes"])))
-    estimator._schema = Schema(estimator.n_features_in_, dict(fit["levels"]))
-    estimator._encoder = fit["encoder"] and Encoder(**_map(unpack, fit["encoder"]))
-    estimator._network = Network(tuple(fit["network"]["sizes"]), fit["network"]["activation"])
-    estimator._draws = unpack(fit["draws"])
-    estimator._state = _map(unpack, fit["state"])
-    if estimator._draws.shape[1:] != (estimator._network.n_parameters,):
-        raise ValueError("its draws do not fit its network")
 
 
 def _public(attributes: Mapping[str, Any]) -> dict[str, Any]:
     """Keep the fitted attributes, by scikit-learn's naming convention."""
     return {k: v for k, v in attributes.items() if k.endswith("_") and not k.startswith("_")}
-
-
-def _map(convert: Callable[[Any], Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: convert(value) for name, value in values.items()}

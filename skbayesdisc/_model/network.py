@@ -1,10 +1,10 @@
 """A stateless multilayer perceptron, evaluated at many parameter vectors at once.
 
 Parameters have shape (..., n_parameters): members, chains, sigma points and draws are leading
-axes. A vector holds each layer in turn, its (fan_out, fan_in) weights and then its biases.
-Activations have shape (networks, units, rows), which keeps the long axis contiguous and makes the
-first layer of all the networks one matrix product. Gradients are written out because, at these
-sizes, autograd's bookkeeping costs more than the arithmetic.
+axes. A vector holds each layer in turn, its (fan_out, fan_in) weights and then its biases; what
+follows them is the likelihood's. Activations have shape (networks, units, rows), which keeps the
+long axis contiguous and makes the first layer of all the networks one matrix product. Gradients are
+written out because, at these sizes, autograd's bookkeeping costs more than the arithmetic.
 """
 
 from __future__ import annotations
@@ -12,22 +12,39 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from skbayesdisc._model.activations import ACTIVATIONS
-from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._records import Record
 
 Layer = tuple[Tensor, Tensor]
 
 
+class Trace(NamedTuple):
+    """A forward pass: every layer's values before the activation, and the hidden ones' after."""
+
+    pre: list[Tensor]
+    post: list[Tensor]
+
+    @property
+    def outputs(self) -> Tensor:
+        """The last layer's values (networks, n_outputs, rows)."""
+        return self.pre[-1]
+
+
 @dataclass(frozen=True)
-class Network:
-    """The architecture: layer ``sizes`` from inputs to classes, and the hidden ``activation``."""
+class Network(Record, kind="network"):
+    """The architecture: layer ``sizes`` from inputs to outputs, and the hidden ``activation``."""
 
     sizes: tuple[int, ...]
     activation: str
+
+    def __post_init__(self) -> None:
+        self.require(self.activation in ACTIVATIONS, f"a known activation; got {self.activation!r}")
+        self.require(min(self.sizes) > 0, f"positive sizes; got {self.sizes}")
 
     @cached_property
     def shapes(self) -> list[tuple[int, int]]:
@@ -43,14 +60,15 @@ class Network:
     def _lengths(self) -> list[int]:
         return [n for fan_out, fan_in in self.shapes for n in (fan_out * fan_in, fan_out)]
 
-    @property
+    @cached_property
     def n_parameters(self) -> int:
-        """The length of a parameter vector."""
+        """The number of weights and biases."""
         return sum(self._lengths)
 
     def layers(self, parameters: Tensor) -> list[Layer]:
         """View parameters as weights (..., fan_out, fan_in) and biases (..., fan_out)."""
-        parts = parameters.split_with_sizes(self._lengths, dim=-1)
+        rest = parameters.shape[-1] - self.n_parameters
+        parts = parameters.split_with_sizes([*self._lengths, rest], dim=-1)
         return [
             (weight.view(*bias.shape, fan_in), bias)
             for weight, bias, fan_in in zip(parts[::2], parts[1::2], self.sizes, strict=False)
@@ -60,60 +78,38 @@ class Network:
         """View each layer's weights alone."""
         return [weight for weight, _ in self.layers(parameters)]
 
-    def logits(self, parameters: Tensor, inputs: Tensor) -> Tensor:
-        """Map inputs ([members,] rows, features) to logits (..., classes, rows)."""
-        first, *later = self.layers(parameters.reshape(-1, self.n_parameters))
-        pre, _ = self._forward(first_values(first, inputs), later)
-        return pre[-1].unflatten(0, parameters.shape[:-1])
+    def outputs(self, parameters: Tensor, inputs: Tensor, offset: Tensor | None = None) -> Tensor:
+        """Map inputs ([members,] rows, features) to outputs (..., n_outputs, rows).
 
-    def loss(self, parameters: Tensor, data: Dataset) -> Tensor:
-        """Sum the rows' weighted negative log likelihoods; the shape is (...)."""
-        return _cross_entropy(self.logits(parameters, data.inputs), data).view(
-            parameters.shape[:-1]
-        )
-
-    def gradient(self, parameters: Tensor, data: Dataset) -> Tensor:
-        """Differentiate `loss`; the shape is that of ``parameters``."""
-        return self._backpropagate(parameters, data)[1]
-
-    def loss_and_gradient(self, parameters: Tensor, data: Dataset) -> tuple[Tensor, Tensor]:
-        """Compute `loss` and `gradient` in one pass."""
-        logits, gradient = self._backpropagate(parameters, data)
-        return _cross_entropy(logits, data).view(parameters.shape[:-1]), gradient
-
-    def propagate(
-        self, first: Tensor, later: list[Layer], data: Dataset
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """Go from the first layer's values (networks, units, rows) to the loss and back.
-
-        Returns the logits, the loss's derivative by those values, and its gradient by the
-        ``later`` layers, in parts (networks, length) to be concatenated.
+        An ``offset`` (networks, units, rows) is added to the first layer's values.
         """
-        pre, post = self._forward(first, later)
-        delta = _by_member(pre[-1].softmax(-2), data)
-        delta = delta.mul_(data.weights.unsqueeze(-3)).sub_(data.targets.unsqueeze(-3))
-        delta = delta.view_as(pre[-1])
-        parts: list[Tensor] = []
-        for i in reversed(range(len(later))):
-            parts[:0] = torch.bmm(delta, post[i].mT).flatten(1), delta.sum(-1)
-            delta = torch.bmm(later[i][0].mT, delta)
-            delta = ACTIVATIONS[self.activation].backward(delta, pre[i], post[i])
-        return pre[-1], delta, parts
+        first, *later = self.layers(parameters.reshape(-1, parameters.shape[-1]))
+        values = first_values(first, inputs)
+        trace = self.forward(values if offset is None else values.add_(offset), later)
+        return trace.outputs.unflatten(0, parameters.shape[:-1])
 
-    def _forward(self, first: Tensor, later: list[Layer]) -> tuple[list[Tensor], list[Tensor]]:
-        """Return every layer's values before, and the hidden ones' after, the activation."""
+    def forward(self, first: Tensor, later: list[Layer]) -> Trace:
+        """Go from the first layer's values (networks, units, rows) through the ``later`` layers."""
         pre, post = [first], []
         for weight, bias in later:
             post.append(ACTIVATIONS[self.activation].forward(pre[-1]))
             pre.append(torch.baddbmm(bias.unsqueeze(-1), weight, post[-1]))
-        return pre, post
+        return Trace(pre, post)
 
-    def _backpropagate(self, parameters: Tensor, data: Dataset) -> tuple[Tensor, Tensor]:
-        """Return the logits and the loss's gradient."""
-        first, *later = self.layers(parameters.reshape(-1, self.n_parameters))
-        logits, delta, parts = self.propagate(first_values(first, data.inputs), later, data)
-        gradient = torch.cat([*first_gradient(delta, data.inputs), *parts], dim=1)
-        return logits, gradient.view(parameters.shape)
+    def backward(
+        self, trace: Trace, later: list[Layer], delta: Tensor
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Carry ``delta``, a derivative by the outputs, back through a `forward` pass.
+
+        Returns the derivative by the first layer's values, and the gradient by the ``later``
+        layers, in parts (networks, length) to be concatenated.
+        """
+        parts: list[Tensor] = []
+        for i in reversed(range(len(later))):
+            parts[:0] = torch.bmm(delta, trace.post[i].mT).flatten(1), delta.sum(-1)
+            delta = torch.bmm(later[i][0].mT, delta)
+            delta = ACTIVATIONS[self.activation].backward(delta, trace.pre[i], trace.post[i])
+        return delta, parts
 
 
 def first_values(layer: Layer, inputs: Tensor) -> Tensor:
@@ -127,13 +123,3 @@ def first_gradient(delta: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
     """Turn derivatives by `first_values` into those by the flat weights and the biases."""
     stacked = delta.view(*inputs.shape[:-2], -1, delta.shape[-1])
     return (stacked @ inputs).view(len(delta), -1), delta.sum(-1)
-
-
-def _by_member(values: Tensor, data: Dataset) -> Tensor:
-    """View (..., classes, rows) as ([members,] networks, classes, rows), to line up with data."""
-    return values.view(*data.inputs.shape[:-2], -1, *values.shape[-2:])
-
-
-def _cross_entropy(logits: Tensor, data: Dataset) -> Tensor:
-    log_proba = _by_member(logits.log_softmax(-2), data)
-    return -log_proba.mul_(data.targets.unsqueeze(-3)).sum((-2, -1))

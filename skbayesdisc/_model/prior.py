@@ -9,12 +9,25 @@ import torch
 from torch import Tensor
 
 from skbayesdisc._model.activations import n_sines
-from skbayesdisc._model.dataset import InputKind
+from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Network
+from skbayesdisc._tables.layout import InputLayout
 
 _FIRST_GAIN, _MIDDLE_GAIN, _LAST_GAIN = 1.5, 2.0, 8.0
 _RAMP_GAIN, _WIDE_GAIN = 0.35, 0.5  # Of ramps; and of columns, when components join them.
 _SPREAD, _LATER_SPREAD = 1.0, 1.5
+
+
+class Prior(NamedTuple):
+    """The prior's settings: the codebook's depth, and a ``gain`` on scales that may be learned."""
+
+    n_bisections: int = 4
+    gain: float = 1.0
+    learn_scales: bool = True
+
+    def scales(self, model: Model, layout: InputLayout, like: Tensor) -> Scales:
+        """Build the scales of one model, with the dtype and device of ``like``."""
+        return Scales.build(model, layout, self.gain, like)
 
 
 class Scales(NamedTuple):
@@ -31,31 +44,26 @@ class Scales(NamedTuple):
     At zero the log scales give `base`. Their prior is normal, with standard deviations ``spread``.
     """
 
-    network: Network
+    model: Model
     log_base: Tensor  # (factors,)
     shared: Tensor  # (shared scales, factors): 1 where a scale applies.
-    columns: Tensor  # (inputs that have a scale of their own,): its position after the shared ones.
+    columns: Tensor  # (inputs,): the position of its own scale, after the shared ones.
     spread: Tensor  # (n_scales,)
 
     @classmethod
-    def build(
-        cls,
-        network: Network,
-        columns: Tensor,
-        gain: float,
-        like: Tensor,
-        kinds: Tensor | None = None,
-    ) -> Scales:
-        """Group the weights, given the user's column behind each input and its `InputKind`."""
-        kinds = torch.zeros_like(columns) if kinds is None else kinds
-        components = kinds == InputKind.COMPONENT
+    def build(cls, model: Model, layout: InputLayout, gain: float, like: Tensor) -> Scales:
+        """Group the weights by the user's columns and the encoder's blocks."""
+        columns, ramps, components = (
+            torch.tensor(array, device=like.device)
+            for array in (layout.columns, layout.blocks == "ramps", layout.blocks == "components")
+        )
         columns = torch.where(components, columns.max() + components.cumsum(0), columns)
-        distinct, columns = columns[kinds != InputKind.NOVELTY].unique(return_inverse=True)
+        distinct, columns = columns.unique(return_inverse=True)
         n_columns = len(distinct) - int(components.sum())
-        log_base = _base_factors(network, kinds, n_columns, gain, like).log()
-        shared, spreads = _shared_groups(network, kinds, like)
+        log_base = _base_factors(model.network, ramps, components, n_columns, gain, like).log()
+        shared, spreads = _shared_groups(model.network, ramps, components, like)
         spread = like.new_tensor(spreads + [_SPREAD] * len(distinct))
-        return cls(network, log_base, shared, columns, spread)
+        return cls(model, log_base, shared, columns, spread)
 
     @property
     def base(self) -> Tensor:
@@ -65,8 +73,8 @@ class Scales(NamedTuple):
     def expand(self, log_scales: Tensor) -> Tensor:
         """Map log scales (..., n_scales) to scales (..., n_parameters)."""
         entering, *leaving = self._factors(log_scales)
-        scale = log_scales.new_ones(*log_scales.shape[:-1], self.network.n_parameters)
-        first, *later = self.network.weights(scale)
+        scale = log_scales.new_ones(*log_scales.shape[:-1], self.model.n_parameters)
+        first, *later = self.model.network.weights(scale)
         torch.mul(entering.unsqueeze(-1), leaving[0].unsqueeze(-2), out=first)
         for weight, factors in zip(later, leaving[1:], strict=True):
             weight.copy_(factors.unsqueeze(-2))
@@ -74,10 +82,10 @@ class Scales(NamedTuple):
 
     def collect(self, values: Tensor) -> Tensor:
         """Sum values (..., n_parameters) over each log scale's weights, to (..., n_scales)."""
-        weights = self.network.weights(values)
+        weights = self.model.network.weights(values)
         sums = [weights[0].sum(-1), *(weight.sum(-2) for weight in weights)]
         own = values.new_zeros(*values.shape[:-1], len(self.spread) - len(self.shared))
-        own.index_add_(-1, self.columns, sums[1][..., : len(self.columns)])
+        own.index_add_(-1, self.columns, sums[1])
         return torch.cat([torch.cat(sums, -1) @ self.shared.T, own], -1)
 
     def importances(self, log_scales: Tensor) -> Tensor:
@@ -87,10 +95,10 @@ class Scales(NamedTuple):
     def _factors(self, log_scales: Tensor) -> tuple[Tensor, ...]:
         shared, own = log_scales.tensor_split([len(self.shared)], -1)
         logs = shared @ self.shared + self.log_base
-        logs.narrow(-1, self.network.sizes[1], len(self.columns)).add_(
+        logs.narrow(-1, self.model.network.sizes[1], len(self.columns)).add_(
             own.index_select(-1, self.columns)
         )
-        return logs.exp_().split_with_sizes(_lengths(self.network), -1)
+        return logs.exp_().split_with_sizes(_lengths(self.model.network), -1)
 
 
 def _lengths(network: Network) -> list[int]:
@@ -99,7 +107,7 @@ def _lengths(network: Network) -> list[int]:
 
 
 def _base_factors(
-    network: Network, kinds: Tensor, n_columns: int, gain: float, like: Tensor
+    network: Network, ramps: Tensor, components: Tensor, n_columns: int, gain: float, like: Tensor
 ) -> Tensor:
     """Give gain / sqrt(fan-in), where a column counts once, however many inputs it has."""
     n_hidden = len(network.shapes) - 1
@@ -108,21 +116,22 @@ def _base_factors(
     _, *layers = factors.split(_lengths(network))
     for layer, own, fan_in in zip(layers, gains, [n_columns, *network.sizes[1:-1]], strict=True):
         layer.fill_(gain * own / math.sqrt(fan_in))
-    inputs, components = layers[0], kinds == InputKind.COMPONENT
-    inputs[kinds == InputKind.RAMP] *= _RAMP_GAIN
+    inputs = layers[0]
+    inputs[ramps] *= _RAMP_GAIN
     if components.any():
         inputs *= _WIDE_GAIN
         inputs[components] = gain * gains[0] / math.sqrt(components.sum())
     return factors
 
 
-def _shared_groups(network: Network, kinds: Tensor, like: Tensor) -> tuple[Tensor, list[float]]:
+def _shared_groups(
+    network: Network, ramps: Tensor, components: Tensor, like: Tensor
+) -> tuple[Tensor, list[float]]:
     """Mark the factors that each shared scale governs, and give its spread."""
     lengths = _lengths(network)
     groups: list[tuple[int, slice | Tensor, float]] = [(1, slice(None), _SPREAD)]
     groups += [(segment, slice(None), _LATER_SPREAD) for segment in range(2, len(lengths))]
-    parts = kinds == InputKind.RAMP, kinds == InputKind.COMPONENT
-    groups += [(1, part, _SPREAD) for part in parts if part.any()]
+    groups += [(1, part, _SPREAD) for part in (ramps, components) if part.any()]
     if len(network.shapes) > 1 and (sines := n_sines(network.activation, lengths[0])):
         groups += [(0, slice(sines), _SPREAD), (2, slice(sines), _SPREAD)]
     marks = like.new_zeros(len(groups), sum(lengths))

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from skbayesdisc._estimators.validation import sort_rows
+from skbayesdisc._records import Record
+from skbayesdisc._tables.rows import sort_rows
 from skbayesdisc._tables.table import Table, Value
 
 _FEW = 10  # Up to this many different values are levels, whatever they look like.
 _MAX_LEVELS = 256
+_FLOAT32 = np.finfo(np.float32)
 
 _WRITTEN_NUMBER = re.compile(
     r"""(?=.*\d) [-+\u2212(<>]? [$€£¥]? \s? -?
@@ -28,14 +31,34 @@ _WRITTEN_DATE = re.compile(
 
 
 @dataclass(frozen=True)
-class Schema:
-    """The sorted ``levels`` of each column, by position, that does not hold numbers.
+class Schema(Record, kind="schema"):
+    """Each column's sorted levels: None if it holds numbers, and none at all if it is ignored.
 
-    A column with an empty list of levels is ignored.
+    A ``direct`` schema reads finite numbers alone, which go to the network as they are.
     """
 
-    n_columns: int
-    levels: dict[int, list[str]]
+    column_levels: tuple[tuple[str, ...] | None, ...]
+    direct: bool
+
+    @classmethod
+    def of_numbers(cls, n_columns: int) -> Schema:
+        """Give the schema of ``preprocessing=None``."""
+        return cls((None,) * n_columns, direct=True)
+
+    @property
+    def n_columns(self) -> int:
+        """The number of the user's columns."""
+        return len(self.column_levels)
+
+    @property
+    def columns(self) -> np.ndarray:
+        """The user's column behind each field of the matrix that `read` gives."""
+        return np.arange(self.n_columns)
+
+    @cached_property
+    def levels(self) -> dict[int, list[str]]:
+        """The levels of each column, by position, that does not hold numbers."""
+        return {i: list(own) for i, own in enumerate(self.column_levels) if own is not None}
 
     @classmethod
     def infer(
@@ -71,7 +94,8 @@ class Schema:
                 sightings = list(by_level.values())
                 if not declared[column] and _are_identifiers(sightings, n_distinct, has_numbers):
                     levels[column] = []
-        return cls(len(declared), levels)
+        by_column = (tuple(levels[i]) if i in levels else None for i in range(len(declared)))
+        return cls(tuple(by_column), direct=False)
 
     @property
     def n_levels(self) -> np.ndarray:
@@ -107,6 +131,8 @@ class Schema:
                 f"{table.describe(infinite.any(axis=0).argmax())} holds an infinity. Replace it "
                 "with a number or a missing value."
             )
+        if self.direct:
+            _check_finite(matrix, table)
         return matrix
 
     def _read_column(self, table: Table, column: int) -> np.ndarray | float:
@@ -122,6 +148,16 @@ class Schema:
                 f"{table.describe(column)} is read as numbers, but holds the text {text[0]!r}."
             )
         return np.array(values, np.float64)[codes]
+
+
+def _check_finite(matrix: np.ndarray, table: Table) -> None:
+    """Refuse what a network cannot take without an encoder."""
+    fits = (matrix.min(axis=0) >= _FLOAT32.min) & (matrix.max(axis=0) <= _FLOAT32.max)
+    if not fits.all():
+        raise ValueError(
+            f"{table.describe(fits.argmin())} holds NaN or a number too large for float32, which "
+            "only preprocessing='auto' accepts."
+        )
 
 
 def _declared_columns(table: Table, categorical_features: Any) -> np.ndarray:

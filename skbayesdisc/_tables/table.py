@@ -11,8 +11,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import validate_data
 
 Value = float | str | None  # What a cell means: a number, text or a gap.
 
@@ -89,7 +88,7 @@ class Table:
         return str(cell)
 
 
-class _PandasTable(Table):
+class PandasTable(Table):
     def __getitem__(self, rows: slice | np.ndarray) -> Table:
         return replace(self, data=self.data.iloc[rows])
 
@@ -108,7 +107,7 @@ class _PandasTable(Table):
         return self.data.iloc[:, column].to_numpy(object).tolist()
 
 
-class _PolarsTable(Table):
+class PolarsTable(Table):
     @property
     def names(self) -> Sequence[Any]:
         return self.data.columns
@@ -139,26 +138,6 @@ class _PolarsTable(Table):
 
     def _cells(self, column: int) -> list[Any]:
         return self.data.to_series(column).to_list()
-
-
-def check_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Table:
-    """Wrap ``X``; record its columns on the estimator if ``reset``, and else compare them."""
-    table: Table
-    if hasattr(X, "iloc") and X.ndim == 2:
-        table = _PandasTable(X, np.array([dtype.kind in "biuf" for dtype in X.dtypes]))
-    elif hasattr(X, "get_columns"):
-        table = _PolarsTable(X, np.array([t.to_python() in (bool, int, float) for t in X.dtypes]))
-    else:
-        array = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
-        if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
-            array = np.array(X, object)  # NumPy has turned a mixed list's numbers into text.
-        if np.ma.is_masked(X):
-            array = np.where(X.mask, None, array)
-        table = Table(array, np.full(array.shape[1], array.dtype.kind in "biuf"))
-    if 0 in table.data.shape:
-        raise ValueError(f"X has shape {table.data.shape}; it needs a row and a column at least.")
-    table.match_columns(estimator, reset=reset)
-    return table
 
 
 def is_missing(cell: Any) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_scalar
 
-from skbayesdisc._predictive import Uncertainty
+from skbayesdisc._predictive.uncertainty import Uncertainty
 from skbayesdisc.plotting._common import new_axes
 
 if TYPE_CHECKING:

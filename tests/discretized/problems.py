@@ -9,11 +9,10 @@ import torch
 from skbayesdisc._inference.report import quadrature
 from skbayesdisc._inference.report.conditionals import ForceTable, solve_force
 from skbayesdisc._inference.report.likelihood import Likelihood
+from skbayesdisc._inference.report.probe import ProbedLoss
 from skbayesdisc._inference.report.view import View
-from skbayesdisc._inference.start.loss import Loss
 from skbayesdisc._model.codebook import Codebook
-from skbayesdisc._model.dataset import Dataset
-from skbayesdisc._model.network import Network
+from tests.models import classifier, labelled
 from tests.reference import report
 
 DOUBLE = torch.zeros((), dtype=torch.float64)
@@ -57,17 +56,17 @@ def random_likelihood(view):
 
 
 def random_loss(hidden=(3,), n_rows=5, n_members=2, activation="silu"):
-    network = Network((2, *hidden, 3), activation)
+    model = classifier((2, *hidden, 3), activation)
     labels, weights = torch.arange(n_rows) % 3, 0.5 + random(6, n_rows).abs()
-    data = Dataset.from_labels(random(7, n_rows, 2), labels, weights, 3)
-    return Loss(network, data, 1 + random(8, n_members, network.n_parameters).abs())
+    data = labelled(random(7, n_rows, 2), labels, weights, 3)
+    return ProbedLoss(model, data, 1 + random(8, n_members, model.n_parameters).abs())
 
 
 def cases(loss, member):
     """Give the transcription one gradient function a row."""
-    network, (inputs, targets, weights), scale = loss
+    model, (inputs, targets, weights), scale = loss.model, loss.data, loss.scale
     return [
-        report.case_gradient(network.sizes, scale[member].numpy(), x.numpy(), label, weight)
+        report.case_gradient(model.network.sizes, scale[member].numpy(), x.numpy(), label, weight)
         for x, label, weight in zip(inputs, targets.argmax(0), weights[0], strict=True)
     ]
 

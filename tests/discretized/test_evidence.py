@@ -1,17 +1,18 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
 from skbayesdisc._inference.start import curvature, evidence
-from skbayesdisc._model.network import Network
-from skbayesdisc._model.prior import Scales
 from tests.discretized.problems import DOUBLE, random, random_loss
+from tests.models import classifier, direct_scales
 
 
 def gauss_newton(loss, theta):
-    network, data, scale = loss
+    model, data, scale = loss.model, loss.data, loss.scale
 
     def logits(theta):
-        return network.logits(scale * theta, data.inputs)[0].T
+        return model.network.outputs(scale * theta, data.inputs)[0].T
 
     jacobian, proba = (
         torch.autograd.functional.jacobian(logits, theta)[:, :, 0],
@@ -25,7 +26,7 @@ def gauss_newton(loss, theta):
 def test_sketches_average_to_the_gauss_newton_matrix(n_rows):
     loss = random_loss(n_rows=n_rows, n_members=1)
     theta = random(0, *loss.scale.shape) / 3
-    many = loss._replace(scale=loss.scale.expand(500, -1))
+    many = replace(loss, scale=loss.scale.expand(500, -1))
     probes = curvature.sketch(many, theta.expand(500, -1), 8, torch.Generator().manual_seed(0))
     expected = gauss_newton(loss, theta)
     assert ((probes.mT @ probes).mean(0) - expected).norm() < 0.06 * expected.norm()
@@ -39,10 +40,10 @@ def test_well_determined_parameters_are_counted_even_beyond_the_probes(largest):
 
 
 def test_repeated_updates_reach_the_highest_evidence_of_a_linear_model():
-    network = Network((3, 4), "identity")
-    scales = Scales.build(network, torch.arange(3), 1.0, DOUBLE)
-    design, prior = random(0, 30, network.n_parameters), scales.spread**-2
-    y = design @ (random(1, network.n_parameters) * (torch.arange(16) % 3 == 0)) + random(2, 30)
+    model = classifier((3, 4), "identity")
+    scales = direct_scales(model, 1.0, DOUBLE)
+    design, prior = random(0, 30, model.n_parameters), scales.spread**-2
+    y = design @ (random(1, model.n_parameters) * (torch.arange(16) % 3 == 0)) + random(2, 30)
 
     def cost(log_scales):
         covariance = design * scales.expand(log_scales) ** 2 @ design.T + torch.eye(30)
@@ -63,13 +64,13 @@ def test_repeated_updates_reach_the_highest_evidence_of_a_linear_model():
 
 
 def test_layers_share_gamma_as_they_share_energy():
-    network = Network((5, 4, 3), "silu")
-    energy, gamma = random(0, 2, network.n_parameters) ** 2, random(1, 2, network.n_parameters) ** 2
-    shared = evidence.share_among_layers(network, energy, gamma)
+    model = classifier((5, 4, 3), "silu")
+    energy, gamma = random(0, 2, model.n_parameters) ** 2, random(1, 2, model.n_parameters) ** 2
+    shared = evidence.share_among_layers(model.network, energy, gamma)
     first, last = (
         weight.sum((1, 2)) / other.sum((1, 2))
         for (weight, _), (other, _) in zip(
-            network.layers(shared), network.layers(energy), strict=True
+            model.network.layers(shared), model.network.layers(energy), strict=True
         )
     )
     torch.testing.assert_close(first, last, atol=1e-5, rtol=0)
@@ -77,10 +78,10 @@ def test_layers_share_gamma_as_they_share_energy():
 
 
 def test_balancing_equates_the_gains_and_keeps_their_product():
-    network = Network((5, 8, 6, 3), "mixed")
-    scales = Scales.build(network, torch.arange(5), 2.0, DOUBLE)
+    model = classifier((5, 8, 6, 3), "mixed")
+    scales = direct_scales(model, 2.0, DOUBLE)
     before, after = (
-        [float(weight[-1].norm()) for weight in network.weights(scale)]
+        [float(weight[-1].norm()) for weight in model.network.weights(scale)]
         for scale in (scales.base, scales.expand(evidence.balanced(scales)))
     )
     outer = (before[0] * before[2]) ** 0.5

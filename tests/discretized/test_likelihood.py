@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from skbayesdisc import _dataset
 from skbayesdisc._inference.report import likelihood, quadrature
+from skbayesdisc._model import dataset
 from skbayesdisc._model.activations import ACTIVATIONS
 from tests.discretized import problems
 from tests.discretized.problems import CODE, random, random_loss, random_view
@@ -14,7 +14,7 @@ from tests.reference import report
 @pytest.mark.parametrize("hidden", [(), (8,), (4, 5)])
 def test_probe_matches_the_gradients_at_each_point(activation, hidden):
     loss = random_loss(hidden, activation=activation).take(torch.tensor([[0, 2, 3], [4, 1, 2]]))
-    centre, offsets = random(0, *loss.scale.shape), random(1, 2, 3, loss.network.n_parameters)
+    centre, offsets = random(0, *loss.scale.shape), random(1, 2, 3, loss.model.n_parameters)
     _, gradients = loss.value_and_gradient(quadrature.around(centre, offsets))
     expected = gradients.sum(1), (gradients[:, 1:4] - gradients[:, 4:]) @ offsets.mT
     torch.testing.assert_close(loss.probe(centre, offsets), expected)
@@ -22,20 +22,20 @@ def test_probe_matches_the_gradients_at_each_point(activation, hidden):
 
 def test_sections_of_rows_add_up(monkeypatch):
     loss = random_loss(n_rows=401)
-    points = random(0, 2, 3, loss.network.n_parameters)
+    points = random(0, 2, 3, loss.model.n_parameters)
 
     def everything():
         return loss(points), loss.value_and_gradient(points), loss.probe(points[:, 0], points)
 
     whole = everything()
-    monkeypatch.setattr(_dataset, "_FLOATS_ON_CPU", 1)
+    monkeypatch.setattr(dataset, "_FLOATS_ON_CPU", 1)
     torch.testing.assert_close(everything(), whole)
 
 
 @pytest.mark.parametrize("rows", [[[1], [4]], [[0, 3, 2], [4, 1, 0]]], ids=["case", "block"])
 def test_algorithm_4_matches_the_transcription(rows):
     loss = random_loss()
-    view = random_view(loss.network.n_parameters, 4)
+    view = random_view(loss.model.n_parameters, 4)
     table, damping = problems.solved(), torch.tensor([[0.0], [2.0]])
     result = likelihood.explore(loss.take(torch.tensor(rows)), 0.2, table, view, 0.3, damping)
     for member in range(2):
@@ -53,7 +53,7 @@ def test_algorithm_4_matches_the_transcription(rows):
 
 def test_algorithm_5_matches_the_transcription():
     loss = random_loss(hidden=(3, 2))
-    view = random_view(loss.network.n_parameters, 4)
+    view = random_view(loss.model.n_parameters, 4)
     gradient, core = likelihood.correct(loss, view)
     for member in range(2):
         belief = problems.belief(view, member)

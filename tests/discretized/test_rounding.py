@@ -23,7 +23,7 @@ def test_later_blocks_make_up_for_earlier_ones():
 
     def divergence(code):
         before, after = (
-            loss.network.logits(loss.scale * theta, loss.data.inputs).log_softmax(1)
+            loss.model.network.outputs(loss.scale * theta, loss.data.inputs).log_softmax(1)
             for theta in (mean, CODEBOOK.values[code])
         )
         return (before.exp() * (before - after)).sum()

@@ -5,9 +5,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from skbayesdisc._inference.mcmc import hamiltonian, sampler
 from skbayesdisc._inference.mcmc.target import WIDTH, SmoothCodebook, Target
 from skbayesdisc._model.codebook import Codebook
-from skbayesdisc._model.dataset import Dataset
-from skbayesdisc._model.network import Network
-from skbayesdisc._model.prior import Scales
+from tests.models import classifier, direct_scales, labelled
 
 LIKE = torch.zeros((), dtype=torch.float64)
 
@@ -23,13 +21,13 @@ def normal(*shape, seed=0):
 def problem(sizes, n_rows, gain=1.0):
     inputs = normal(n_rows, sizes[0])
     labels = (inputs[:, 0] + normal(n_rows, seed=1) > 0.3).long()
-    data = Dataset.from_labels(inputs, labels, LIKE.new_ones(n_rows), sizes[-1])
-    network = Network(sizes, "mixed")
-    return network, data, Scales.build(network, torch.arange(sizes[0]), gain, LIKE)
+    data = labelled(inputs, labels, LIKE.new_ones(n_rows), sizes[-1])
+    model = classifier(sizes, "mixed")
+    return model, data, direct_scales(model, gain, LIKE)
 
 
 def run(data, scales, codebook, *, learn_scales):
-    start = LIKE.new_zeros(1, scales.network.n_parameters), LIKE.new_zeros(1, len(scales.spread))
+    start = LIKE.new_zeros(1, scales.model.n_parameters), LIKE.new_zeros(1, len(scales.spread))
     options = {"n_chains": 400, "n_draws": 40_000, "generator": seeded(), "verbose": 0}
     return sampler.sample(data, codebook, scales, *start, learn_scales=learn_scales, **options)
 
@@ -48,20 +46,20 @@ def test_the_table_is_the_widened_codebook():
 @pytest.mark.parametrize("learn_scales", [False, True])
 @pytest.mark.parametrize("sizes", [(3, 2), (3, 8, 3), (3, 4, 4, 2)])
 def test_the_gradient_is_that_of_the_energy(sizes, learn_scales):
-    network, data, scales = problem(sizes, 20)
+    model, data, scales = problem(sizes, 20)
     target = Target(data, SmoothCodebook.build(Codebook.bisected(4, LIKE)), scales, learn_scales)
-    position = normal(1, network.n_parameters + len(scales.spread) + 1, seed=2) / 2
+    position = normal(1, model.n_parameters + len(scales.spread) + 1, seed=2) / 2
     nudges = 1e-7 * torch.eye(position.shape[1]).double()
     slopes = (target.energy(position + nudges) - target.energy(position - nudges)) / 2e-7
     torch.testing.assert_close(target.gradient(position)[0], slopes, atol=1e-5, rtol=1e-5)
 
 
 def test_draws_match_the_enumerated_posterior():
-    network, data, scales = problem((1, 2), 12, gain=0.25)
+    model, data, scales = problem((1, 2), 12, gain=0.25)
     codebook, grid = Codebook.bisected(2, LIKE), torch.linspace(-2.1, 2.1, 22).double()
     theta = torch.cartesian_prod(*[grid] * 4)
     weights = theta * scales.base
-    mass = (-network.loss(weights, data) - mixture_energy(codebook, theta).sum(-1)).softmax(0)
+    mass = (-model.loss(weights, data) - mixture_energy(codebook, theta).sum(-1)).softmax(0)
 
     chains = run(data, scales, codebook, learn_scales=False)
 
@@ -75,20 +73,18 @@ def test_draws_match_the_enumerated_posterior():
 
 
 def test_with_learned_scales_predictions_match_importance_sampling_from_the_prior():
-    network, data, scales = problem((2, 4, 2), 6)
+    model, data, scales = problem((2, 4, 2), 6)
     codebook, n = Codebook.bisected(4, LIKE), 200_000
     target = Target(data, SmoothCodebook.build(codebook), scales, learn_scales=True)
-    codes = (
-        (-codebook.lengths).exp().multinomial(n * network.n_parameters, True, generator=seeded())
-    )
-    theta = codebook.values[codes].view(n, -1) + WIDTH * normal(n, network.n_parameters, seed=3)
+    codes = (-codebook.lengths).exp().multinomial(n * model.n_parameters, True, generator=seeded())
+    theta = codebook.values[codes].view(n, -1) + WIDTH * normal(n, model.n_parameters, seed=3)
     position = torch.cat([theta, normal(n, len(scales.spread) + 1, seed=4)], dim=1)
-    mass = (-network.loss(target.weights(position), data)).softmax(0)
+    mass = (-model.loss(target.weights(position), data)).softmax(0)
 
     chains = run(data, scales, codebook, learn_scales=True)
 
     def proba(weights):
-        return network.logits(weights, normal(10, 2, seed=5)).softmax(-2)[:, 0]
+        return model.network.outputs(weights, normal(10, 2, seed=5)).softmax(-2)[:, 0]
 
     expected = mass @ proba(target.weights(position))
     torch.testing.assert_close(proba(chains.weights[0]).mean(0), expected, atol=0.02, rtol=0)
@@ -131,9 +127,9 @@ def test_r_hat_tells_chains_that_disagree():
 def test_a_recorded_step_replays_as_the_step_itself(monkeypatch):
     """A CUDA graph needs this: no value is read back, and all state lives in the tensors."""
     monkeypatch.setattr(hamiltonian, "N_LEAPFROG_STEPS", 2)
-    network, data, scales = problem((2, 4, 2), 10)
+    model, data, scales = problem((2, 4, 2), 10)
     target = Target(data, SmoothCodebook.build(Codebook.bisected(4, LIKE)), scales, True)
-    position = normal(1, 2, network.n_parameters + len(scales.spread) + 1) / 2
+    position = normal(1, 2, model.n_parameters + len(scales.spread) + 1) / 2
     states = [hamiltonian.init(target, position, torch.ones_like(position[0, 0])) for _ in range(3)]
 
     def step(*tensors):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -6,17 +8,16 @@ from skbayesdisc._inference.report import appendix, posterior, start
 from skbayesdisc._inference.report.conditionals import ForceTable
 from skbayesdisc._inference.report.training import State, Training, annealing
 from skbayesdisc._model.dataset import Dataset
-from skbayesdisc._model.network import Network
-from skbayesdisc._model.prior import Scales
 from tests.discretized import problems
 from tests.discretized.problems import CODE, CODEBOOK, DOUBLE, random, random_view
+from tests.models import classifier, direct_scales, labelled
 from tests.reference import report
 
 APPROXIMATIONS = [posterior.approximate_nlpo, appendix.mean_map, appendix.power_iteration]
 
 
 def training(loss, data, table, approximation, *, rank, n_history, batch_size):
-    """Make a run whose loss is given, not built from a network and its scales."""
+    """Make a run whose loss is given, not built from a model and its scales."""
 
     class Given(Training):
         def loss(self, log_scales):
@@ -45,8 +46,8 @@ def fit_quadratic(loss, table, approximation, rank):
 
 def test_an_epoch_case_by_case_matches_the_transcription():
     loss = problems.random_loss()
-    loss = loss._replace(scale=loss.scale / 3)
-    state = first_state(random_view(loss.network.n_parameters, 4), n_history=2)
+    loss = replace(loss, scale=loss.scale / 3)
+    state = first_state(random_view(loss.model.n_parameters, 4), n_history=2)
     options = {"rank": 4, "n_history": 2, "batch_size": 1}
     run = training(loss, loss.data, problems.solved(), posterior.approximate_nlpo, **options)
     orders = DOUBLE.new_empty(2, 5).uniform_(generator=torch.Generator().manual_seed(0)).argsort()
@@ -100,11 +101,11 @@ def test_four_parameters_come_near_the_enumerated_posterior(approximation):
 
 
 def test_heavy_separable_rows_do_not_throw_the_mean_away():
-    network, inputs = Network((2, 16, 2), "silu"), random(0, 60, 2)
-    data = Dataset.from_labels(inputs, (inputs.prod(1) > 0).long(), DOUBLE.new_full([60], 1e3), 2)
-    scales = Scales.build(network, torch.arange(2), 3.0, DOUBLE)
+    model, inputs = classifier((2, 16, 2), "silu"), random(0, 60, 2)
+    data = labelled(inputs, (inputs.prod(1) > 0).long(), DOUBLE.new_full([60], 1e3), 2)
+    scales = direct_scales(model, 3.0, DOUBLE)
     table, generator = ForceTable.bisected(4, DOUBLE), torch.Generator().manual_seed(0)
-    run = Training(network, data, table, scales, posterior.approximate_nlpo, 24, 4, 15, generator)
+    run = Training(model, data, table, scales, posterior.approximate_nlpo, 24, 4, 15, generator)
     state = start.start(run, *start.random_point(run, 3), n_rounds=4, learn_scales=False)
     for _ in range(6):
         state = run.step(state)

@@ -2,14 +2,19 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skbayesdisc._model.dataset import InputKind
 from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.enrichment import enrich
+from skbayesdisc._tables.schema import Schema
+
+
+def schema(n_levels):
+    return Schema(tuple(tuple(map(str, range(n))) or None for n in n_levels), direct=False)
 
 
 def fit(matrix, n_levels=None, weights=None):
     weights = np.ones(len(matrix)) if weights is None else weights
-    n_levels = np.zeros(matrix.shape[1], int) if n_levels is None else np.array(n_levels)
-    return Encoder.fit(matrix, weights, n_levels, enrich=True)
+    plain = Encoder.fit(schema(n_levels or [0] * matrix.shape[1]), matrix, weights)
+    return enrich(plain, matrix, weights)
 
 
 @pytest.fixture
@@ -50,7 +55,7 @@ def test_inputs_are_centred_and_the_unknown_is_neutral(mixed):
     encoder = fit(mixed, [0, 2, 4])
     assert_allclose(encoder.transform(mixed).mean(axis=0), 0, atol=1e-12)
     inputs = encoder.transform(np.array([[0, -1, -1], [0, np.nan, np.nan]]))
-    assert not inputs[:, encoder.columns > 0].any()
+    assert not inputs[:, encoder.layout(schema([0, 2, 4])).columns > 0].any()
 
 
 def test_a_column_that_is_mostly_zero_keeps_its_other_values_apart():
@@ -65,20 +70,12 @@ def test_a_value_that_only_one_of_many_rows_has_is_seen():
     assert np.ptp(fit(x).transform(x)[:, 0]) > 0.5
 
 
-def test_novelty_is_zero_near_the_training_rows_and_grows_beyond():
-    encoder = fit(np.linspace(0, 1, 50)[:, None])
-    inputs = encoder.transform(np.array([[-0.9], [0.5], [np.nan], [1.9], [2.1], [-1.5], [1e300]]))
-    novelty = inputs[:, encoder.kinds == InputKind.NOVELTY].ravel()
-    assert not novelty[:4].any()
-    assert (np.diff(novelty[3:]) > 0).all()
-
-
 def test_a_wide_table_gets_components_that_credit_their_columns(rng):
     factor = rng.normal(size=(30, 1))
     x = rng.normal(size=(30, 100)) + 5 * factor * (np.arange(100) < 40)
     encoder = fit(x)
-    first = np.argmax(encoder.kinds == InputKind.COMPONENT)
+    first = np.argmax(encoder.layout(schema([0] * 100)).blocks == "components")
     assert abs(np.corrcoef(encoder.transform(x)[:, first], factor[:, 0])[0, 1]) > 0.98
-    credit = encoder.attribute(np.eye(len(encoder.kinds))[first], 100)
+    credit = encoder.attribute(schema([0] * 100), np.eye(encoder.n_inputs)[first])
     assert credit[:40].min() > credit[40:].max()
-    assert credit.sum() == pytest.approx(encoder.variances[first])
+    assert credit.sum() == pytest.approx(1)

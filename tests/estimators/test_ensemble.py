@@ -10,15 +10,26 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
 from skbayesdisc import LieGroupBayesClassifier, PosteriorEnsembleClassifier
+from skbayesdisc._inference.lie.inference import LieRule
 from tests.common import blobs, each_single_estimator, ensemble, fit_proba, frame, lie
 
 
-class Witness(LieGroupBayesClassifier):
-    """Records where, and in what company, each member trained."""
+class Witnessed(LieRule):
+    """Reports where, and in what company, each member trained."""
 
-    def _train(self, data, states, generator):
-        seen = {"process_": os.getpid(), "threads_": torch.get_num_threads(), "block_": len(states)}
-        return [member | seen for member in super()._train(data, states, generator)]
+    def run(self, problem, checkpoints, generator):
+        seen = {"process_": os.getpid(), "threads_": torch.get_num_threads()}
+        seen["block_"] = len(checkpoints)
+        results = super().run(problem, checkpoints, generator)
+        return [result._replace(diagnostics=seen) for result in results]
+
+
+class Witness(LieGroupBayesClassifier):
+    def _inference(self):
+        return Witnessed(**vars(super()._inference()))
+
+    def _describe(self, task, result):
+        vars(self).update(result.diagnostics)
 
 
 @each_single_estimator
@@ -76,7 +87,9 @@ def test_warm_start_adds_members(make):
     X, y = frame()
     model = PosteriorEnsembleClassifier(make(), n_estimators=2, warm_start=True, random_state=0)
     before = [member.predict_proba(X) for member in model.fit(X, y).estimators_]
-    model.set_params(n_estimators=4).fit(X, y).fit(X, y)
+    model.set_params(n_estimators=4).fit(X, y)
+    with pytest.warns(UserWarning, match="without increasing n_estimators"):
+        model.fit(X, y)
     after = [member.predict_proba(X) for member in model.estimators_]
     assert_array_equal(after[:2], before)
     assert len(np.unique(after, axis=0)) == 4

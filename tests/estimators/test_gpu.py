@@ -2,11 +2,12 @@ import os
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from skbayesdisc import (
     DiscretizedPosteriorMLPClassifier,
@@ -14,7 +15,8 @@ from skbayesdisc import (
     PosteriorEnsembleClassifier,
     save,
 )
-from tests.common import blobs, each_estimator, fit_proba, lie
+from tests.common import blobs, each_estimator, fit_proba, frame, lie
+from tests.estimators.test_ensemble import Witness
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -48,13 +50,19 @@ def test_a_model_fitted_on_a_gpu_predicts_the_same_without_one(make, tmp_path):
     assert_allclose(np.load(tmp_path / "proba.npy"), model.predict_proba(X))
 
 
-def test_an_ensemble_trains_as_one_block(monkeypatch):
-    train, sizes = LieGroupBayesClassifier._train, []
+def test_an_ensemble_trains_as_one_block():
+    member = Witness(**lie(device="cuda").get_params())
+    model = PosteriorEnsembleClassifier(member, n_estimators=6, n_jobs=2).fit(*blobs())
+    assert [member.block_ for member in model.estimators_] == [6] * 6
 
-    def record(self, data, states, generator):
-        sizes.append(len(states))
-        return train(self, data, states, generator)
 
-    monkeypatch.setattr(LieGroupBayesClassifier, "_train", record)
-    PosteriorEnsembleClassifier(lie(device="cuda"), n_estimators=6, n_jobs=2).fit(*blobs())
-    assert sizes == [6]
+@each_estimator
+def test_a_seed_repeats(make):
+    first, second = (fit_proba(make(device="cuda"), *frame()) for _ in range(2))
+    assert_array_equal(first, second)
+
+
+def test_threads_may_fit_at_once():
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: fit_proba(lie(device="cuda"), *blobs()), range(2))
+    assert_array_equal(first, second)

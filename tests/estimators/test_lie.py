@@ -129,12 +129,9 @@ def test_a_small_contrary_chunk_does_not_undo_a_large_one(group):
     assert log_loss(y, model.predict_proba(X)) < 2 * log_loss(y, before)
 
 
-def test_the_first_chunk_fixes_the_encoder():
+def test_a_later_chunk_may_lie_outside_the_first():
     X, y = frame()
-    model = lie().partial_fit(X, y)
-    encoder = model._encoder
-    model.partial_fit(X.assign(size=X["size"] + 5, colour="pink"), y)
-    assert model._encoder is encoder
+    model = lie().partial_fit(X, y).partial_fit(X.assign(size=X["size"] + 5, colour="pink"), y)
     assert_probabilities(model.predict_proba(X))
 
 

@@ -59,6 +59,7 @@ CHANGES = SAMPLED | {
     "prior_scale": 1.0,
     "approximation": "mean_map",
     "integration": "mean",
+    "init": "random",
     "rank": 5,
     "n_history": 0,
     "max_iter": 1,

@@ -12,7 +12,6 @@ import torch
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
-from skbayesdisc import DiscretizedPosteriorMLPClassifier, LieGroupBayesClassifier
 from tests.common import (
     blobs,
     discretized,
@@ -89,14 +88,13 @@ def test_the_seed_alone_decides(make):
 @each_estimator
 @pytest.mark.parametrize("error", [KeyboardInterrupt, RuntimeError])
 def test_an_interrupted_fit_changes_nothing(make, error, monkeypatch):
-    def interrupt(*args):
+    def interrupt(*args, **kwargs):
         raise error
 
     X, y = frame()
     fitted, unfitted = make().fit(X, y), make()
     expected = fitted.predict_proba(X)
-    for kind in DiscretizedPosteriorMLPClassifier, LieGroupBayesClassifier:
-        monkeypatch.setattr(kind, "_train", interrupt)
+    monkeypatch.setattr(torch, "bmm", interrupt)  # Every gradient calls it.
     for model in fitted, unfitted:
         with pytest.raises(error):
             model.fit(*blobs())

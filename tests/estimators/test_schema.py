@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
 
+from skbayesdisc._estimators.columns import check_table
 from skbayesdisc._tables.schema import Schema
-from skbayesdisc._tables.table import check_table
 
 
 def table(X):

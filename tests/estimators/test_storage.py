@@ -139,11 +139,11 @@ def test_damage_is_reported_or_harmless(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 2', "format version 2.*upgrade skbayesdisc"),
+        (b'"version": 2', b'"version": 3', "format version 3.*upgrade skbayesdisc"),
         (b'"format": "skbayesdisc"', b'"format": "other"', "its format is 'other'"),
         (b'"LieGroupBayesClassifier"', b'"Pipeline"', "damaged.*Pipeline"),
-        (b'"sizes": [', b'"sizes": [1, ', "draws do not fit"),
-        (b'"tuple"', b'"set"', "unknown tag"),
+        (b'"sizes": [', b'"sizes": [1, ', "that fit"),
+        (b'"record": "network"', b'"record": "tree"', "damaged.*tree"),
     ],
 )
 def test_a_document_that_we_did_not_write_is_refused(path, old, new, message):

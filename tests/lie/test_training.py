@@ -7,10 +7,12 @@ from skbayesdisc._inference.lie.training import Plan, Stepper, draw, train
 from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.network import Network
 from tests.lie.helpers import DEEP, make_group, seeded
+from tests.models import classifier, labelled
 
 PLAN = Plan(
     n_epochs=100, batch_size=8, n_samples=2, learning_rate=0.1, momentum=0.9, loss_factor=1, tol=0
 )
+MODEL = classifier(DEEP.sizes, DEEP.activation)
 CAPTURABLE = [name for name, kind in GROUPS.items() if kind.capturable]
 
 
@@ -18,12 +20,12 @@ def make_data(n_rows=21):
     generator = seeded()
     inputs = torch.randn(n_rows, 3, generator=generator, dtype=torch.float64)
     labels = (inputs[:, 0] + torch.randn(n_rows, generator=generator) > 0).long()
-    return Dataset.from_labels(inputs, labels, 1 + torch.arange(n_rows).double() % 3, 2)
+    return labelled(inputs, labels, 1 + torch.arange(n_rows).double() % 3, 2)
 
 
 def prepared(name, batch_size):
     group = make_group(name, network=DEEP, signs="paired", precision=1, n_members=2)
-    stepper = Stepper(group, DEEP, make_data(), PLAN._replace(batch_size=batch_size), seeded())
+    stepper = Stepper(group, MODEL, make_data(), PLAN._replace(batch_size=batch_size), seeded())
     stepper.prepare(torch.linspace(0.01, 0.1, 9))
     return group, stepper
 
@@ -54,7 +56,7 @@ def test_a_step_neither_reads_a_value_nor_makes_a_tensor_elsewhere(name):
     group = type(host)(host.element.to("meta"), family, prior)
 
     with torch.profiler.profile(acc_events=True) as profile:
-        Stepper(group, DEEP, data, PLAN, seeded()).step()
+        Stepper(group, MODEL, data, PLAN, seeded()).step()
 
     called = {event.name for event in profile.events()}
     assert "aten::bmm" in called
@@ -72,7 +74,7 @@ def test_each_member_meets_every_row_in_every_epoch_in_its_own_order():
 def test_tol_shortens_a_stalled_run_but_lets_it_cool():
     group = make_group("additive", network=DEEP, width=1e-6, precision=3)
     plan = PLAN._replace(n_epochs=100_000, batch_size=100, tol=1e-3)
-    curve = torch.cat(list(train(group, DEEP, make_data(), plan, seeded())))
+    curve = torch.cat(list(train(group, MODEL, make_data(), plan, seeded())))
     assert len(curve) < 5000
     assert abs(curve[-1] - curve[-2]) < 1e-6
 

@@ -13,7 +13,7 @@ from torch import Generator, Tensor
 from skbayesdisc._inference.lie.group import Group
 from skbayesdisc._inference.lie.training import Plan, draw, train
 from skbayesdisc._model.dataset import Dataset
-from skbayesdisc._model.network import Network
+from skbayesdisc._model.model import Model
 
 MOST_ROWS = 5000
 WIDTHS = (1.4, 0.8, 0.45, 0.25, 0.1)
@@ -27,7 +27,7 @@ _FLOOR = 1e-4  # Keeps one row from deciding.
 
 def choose_width(
     start: Callable[[Tensor], Group],
-    network: Network,
+    model: Model,
     data: Dataset,
     plan: Plan,
     generator: Generator,
@@ -39,20 +39,19 @@ def choose_width(
     """
     widths = data.inputs.new_tensor(WIDTHS)
     n_batches = math.ceil(data.n_rows / plan.batch_size)
-    n_steps = min(max(_WORK / network.n_parameters, _LEAST_STEPS), _MOST_STEPS)
+    n_steps = min(max(_WORK / model.n_parameters, _LEAST_STEPS), _MOST_STEPS)
     plan = plan._replace(
         n_epochs=math.ceil(min(plan.n_epochs / 2, n_steps / n_batches)),
         loss_factor=plan.loss_factor * _N_FOLDS / (_N_FOLDS - 1),
     )
     scores = torch.zeros_like(widths)
     for held_out in fold_shares(data.weights[0], generator):
-        group, kept = start(widths), 1 - held_out
-        rows = Dataset(data.inputs, data.targets * kept, data.weights * kept)
-        for _ in train(group, network, rows, plan, generator):
+        group = start(widths)
+        for _ in train(group, model, data.reweighted(1 - held_out), plan, generator):
             pass
         for i, draws in enumerate(draw(group, _N_DRAWS, generator).to(widths.device)):
-            proba = network.logits(draws, data.inputs).softmax(-2).mean(0)
-            scores[i] += (proba.clamp(min=_FLOOR).log() * data.targets * held_out).sum()
+            proba = model.log_probability(draws, data).exp().mean(0)
+            scores[i] += (proba.clamp(min=_FLOOR).log() * data.weights * held_out).sum()
     softness = _SOFTNESS * (n_steps / _MOST_STEPS) ** 2  # Shorter runs move their scores less.
     shares = (scores.nan_to_num(-1e30) / softness).softmax(0)
     return (shares * widths.log()).sum(0, keepdim=True).exp()

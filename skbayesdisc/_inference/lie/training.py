@@ -11,12 +11,12 @@ from typing import NamedTuple
 import torch
 from torch import Generator, Tensor
 
+from skbayesdisc._inference.graphs import replayed
 from skbayesdisc._inference.lie.descent import Descent
 from skbayesdisc._inference.lie.group import Group
 from skbayesdisc._inference.lie.noise import N_OFFSETS, NoisePool
 from skbayesdisc._model.dataset import Dataset
-from skbayesdisc._model.network import Network
-from skbayesdisc._runtime import replayed
+from skbayesdisc._model.model import Model
 
 _STEPS_PER_ROUND = 50  # Or one epoch, if that is longer.
 _WARM_UP = 0.05  # The share of the schedule in which the rate rises.
@@ -39,7 +39,7 @@ class Stepper:
     """One step of the rule, and the tables from which a round's steps read."""
 
     def __init__(
-        self, group: Group, network: Network, data: Dataset, plan: Plan, generator: Generator
+        self, group: Group, model: Model, data: Dataset, plan: Plan, generator: Generator
     ) -> None:
         element = group.element
         self.n_batches = math.ceil(data.n_rows / plan.batch_size)
@@ -48,8 +48,8 @@ class Stepper:
         batch_size = math.ceil(data.n_rows / self.n_batches)
         factor = plan.loss_factor * data.n_rows / batch_size  # A batch stands for all the rows.
 
-        self._group, self._network, self._generator = group, network, generator
-        self._data = Dataset(data.inputs, data.targets * factor, data.weights * factor)
+        self._group, self._model, self._generator = group, model, generator
+        self._data = data.reweighted(factor)
         self._total_weight = plan.loss_factor * data.weights.sum()
         self._descent = Descent(group, plan.momentum)
         shape = (len(element), plan.n_samples, *group.noise_shape)
@@ -79,7 +79,7 @@ class Stepper:
             batch = batch.take(self._rows.index_select(0, position)[0])
         noise = self._noise.window(self._offsets.index_select(0, position))
         weights = group.act(noise)
-        loss, gradient = self._network.loss_and_gradient(weights, batch)
+        loss, gradient = self._model.loss_and_gradient(weights, batch)
         direction = group.direction(noise, weights, gradient)
         group.move(self._descent.step(direction, self._rates.index_select(0, position)))
         self._losses.index_copy_(0, position, loss[None])
@@ -103,14 +103,14 @@ class Stepper:
 
 
 def train(
-    group: Group, network: Network, data: Dataset, plan: Plan, generator: Generator
+    group: Group, model: Model, data: Dataset, plan: Plan, generator: Generator
 ) -> Iterator[Tensor]:
     """Train the group's element in place, yielding each round's losses (epochs, members).
 
     The rate rises briefly and falls along a cosine. Once every member's loss has stayed within
     ``tol`` for three rounds, the rest of the fall is squeezed into as many.
     """
-    stepper = Stepper(group, network, data, plan, generator)
+    stepper = Stepper(group, model, data, plan, generator)
     step = replayed(stepper.step, generator) if group.capturable else stepper.step
     remaining, progress = plan.n_epochs, 0.0
     history: list[Tensor] = []

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from skbayesdisc._inference.graphs import replayed
 from skbayesdisc._inference.mcmc import hamiltonian
 from skbayesdisc._inference.mcmc.target import SmoothCodebook, Target
 from skbayesdisc._model.codebook import Codebook
 from skbayesdisc._model.dataset import Dataset
-from skbayesdisc._model.network import Network
+from skbayesdisc._model.model import Model
 from skbayesdisc._model.prior import Scales
-from skbayesdisc._runtime import replayed
 
 _WARM_UP, _WARM_UP_SHARE = 10, 0.2  # Trajectories: so many, and so many more for each one kept.
 _CODE_MASS, _LATENT_MASS = 3.0, 100.0  # First guesses; a latent moves many weights at once.
@@ -44,10 +44,10 @@ def sample(
     verbose: int,
 ) -> Chains:
     """Run ``n_chains`` from each member's ``mean`` and ``log_scales``; a trajectory is a draw."""
-    network = scales.network
+    model = scales.model
     target = Target(data, SmoothCodebook.build(codebook), scales, learn_scales)
     start = target.position(mean, log_scales)
-    latent = torch.arange(start.shape[1], device=start.device) >= network.n_parameters
+    latent = torch.arange(start.shape[1], device=start.device) >= model.n_parameters
     mass = torch.full_like(start[0], _CODE_MASS).masked_fill_(latent, _LATENT_MASS)
     lightness = torch.ones_like(mass).masked_fill_(latent, _LATENT_LIGHTNESS)
     state = hamiltonian.init(target, start.unsqueeze(1).repeat(1, n_chains, 1), mass)
@@ -55,7 +55,7 @@ def sample(
 
     n_kept = -(-n_draws // n_chains)
     n_warm_up = _WARM_UP + int(_WARM_UP_SHARE * n_kept)
-    weights = mean.new_empty(len(mean), n_kept, n_chains, network.n_parameters)
+    weights = mean.new_empty(len(mean), n_kept, n_chains, model.n_parameters)
     log_scales = mean.new_empty(len(mean), n_kept, n_chains, len(scales.spread))
     n_accepted = torch.zeros_like(state.energy)
     for i in tqdm(range(-n_warm_up, n_kept), "Sampling", unit="trajectory", disable=not verbose):
@@ -72,7 +72,7 @@ def sample(
         log_scales.flatten(1, 2)[:, -n_draws:],
         n_accepted / n_kept,
         state.step_size,
-        torch.stack([_agreement(network, data, draws) for draws in weights]),
+        torch.stack([_agreement(model, data, draws) for draws in weights]),
     )
 
 
@@ -90,7 +90,8 @@ def split_r_hat(values: Tensor) -> Tensor:
     return ((n - 1) / n + between / within.clamp(min=1e-12)).sqrt()
 
 
-def _agreement(network: Network, data: Dataset, draws: Tensor) -> Tensor:
-    """Take `split_r_hat` of the probabilities that draws (draws, chains, P) give some rows."""
-    inputs = data.inputs[:: -(-data.n_rows // _MONITORED_ROWS)]
-    return split_r_hat(network.logits(draws, inputs).softmax(-2).flatten(2))
+def _agreement(model: Model, data: Dataset, draws: Tensor) -> Tensor:
+    """Take `split_r_hat` of the probabilities that draws (draws, chains, P) give some labels."""
+    stride = -(-data.n_rows // _MONITORED_ROWS)
+    rows = data.take(torch.arange(0, data.n_rows, stride, device=draws.device))
+    return split_r_hat(model.log_probability(draws, rows).exp())

@@ -85,21 +85,21 @@ class Target(NamedTuple):
 
     def energy(self, position: Tensor) -> Tensor:
         """Give the negative log posterior, up to a constant."""
-        network, weights = self.scales.network, self.weights(position)
-        theta, latents = position.tensor_split([network.n_parameters], -1)
-        loss = sum(network.loss(weights, rows) for rows in self._sections(position))
+        model, weights = self.scales.model, self.weights(position)
+        theta, latents = position.tensor_split([model.n_parameters], -1)
+        loss = sum(model.loss(weights, rows) for rows in self._sections(position))
         return self.prior.energy(theta).sum(-1) + latents.square().sum(-1) / 2 + loss
 
     def gradient(self, position: Tensor) -> Tensor:
         """Differentiate `energy`."""
-        network = self.scales.network
+        model = self.scales.model
         theta, log_scales, contrast, latents = self._unpack(position)
         scale = self.scales.expand(log_scales)
         weights = theta * scale
-        parts = (network.gradient(weights, rows) for rows in self._sections(position))
+        parts = (model.gradient(weights, rows) for rows in self._sections(position))
         by_weight = reduce(Tensor.add_, parts)
         by_theta = self.prior.slope(theta).addcmul_(by_weight, scale)
-        gradient = torch.cat([by_theta, position[..., network.n_parameters :]], -1)
+        gradient = torch.cat([by_theta, position[..., model.n_parameters :]], -1)
         if not self.learn_scales:
             return gradient
 
@@ -120,7 +120,7 @@ class Target(NamedTuple):
     def _split(self, position: Tensor) -> tuple[Tensor, ...]:
         """View theta, and the latents of the shared scales, the columns and the contrast."""
         n_shared, n_scales = len(self.scales.shared), len(self.scales.spread)
-        lengths = [self.scales.network.n_parameters, n_shared, n_scales - n_shared, 1]
+        lengths = [self.scales.model.n_parameters, n_shared, n_scales - n_shared, 1]
         return position.split_with_sizes(lengths, -1)
 
     def _unpack(self, position: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -133,4 +133,4 @@ class Target(NamedTuple):
 
     def _sections(self, position: Tensor) -> list[Dataset]:
         n_chains = math.prod(position.shape[:-1])
-        return self.data.sections(n_chains * max(self.scales.network.sizes[1:]))
+        return self.data.sections(n_chains * max(self.scales.model.network.sizes[1:]))

@@ -5,11 +5,12 @@ Both hold the diagonal of the posterior's precision at the prior's, 1 / v.
 
 import torch
 
+from skbayesdisc._inference.linalg import combine, project
 from skbayesdisc._inference.report import quadrature
 from skbayesdisc._inference.report.conditionals import ForceTable, conditional_mean
 from skbayesdisc._inference.report.likelihood import Likelihood
 from skbayesdisc._inference.report.posterior import Laplace, coordinate_curvature
-from skbayesdisc._inference.report.view import View, combine, diagonalize, project
+from skbayesdisc._inference.report.view import View, diagonalize
 
 
 def mean_map(table: ForceTable, view: View, likelihood: Likelihood) -> Laplace:

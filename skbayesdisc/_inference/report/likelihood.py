@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from skbayesdisc._inference.linalg import project
 from skbayesdisc._inference.report import quadrature
 from skbayesdisc._inference.report.conditionals import ForceTable
-from skbayesdisc._inference.report.view import View, diagonalize, project
-from skbayesdisc._inference.start.loss import Loss
+from skbayesdisc._inference.report.probe import ProbedLoss
+from skbayesdisc._inference.report.view import View, diagonalize
 
 _OVERSHOOT = 1.5
 
@@ -27,7 +28,7 @@ def anneal(view: View, core: Tensor, alpha: float, rank: int) -> View:
 
 
 def explore(
-    block: Loss, share: float, table: ForceTable, view: View, alpha: float, damping: Tensor
+    block: ProbedLoss, share: float, table: ForceTable, view: View, alpha: float, damping: Tensor
 ) -> View:
     """Algorithm 4: add the share 1 - alpha of a block's curvature to the view, and take a step.
 
@@ -60,7 +61,7 @@ def track(view: View, states: Tensor) -> View:
     return view.extend((states - view.mean.unsqueeze(1)) / view.tau.unsqueeze(1))
 
 
-def correct(loss: Loss, view: View) -> Likelihood:
+def correct(loss: ProbedLoss, view: View) -> Likelihood:
     """Algorithm 5, summed over the cases: fit a quadratic to the gradients at the sigma points."""
     distances = quadrature.distances(view)
     total, products = loss.probe(view.mean, quadrature.offsets(view, distances))

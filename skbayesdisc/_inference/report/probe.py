@@ -10,17 +10,29 @@ import torch
 from torch import Tensor
 
 from skbayesdisc._inference.report.quadrature import around, differences
+from skbayesdisc._inference.start.loss import Loss, total
 from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Network, first_gradient, first_values
 
 
-def probe(
-    network: Network, centre: Tensor, offsets: Tensor, data: Dataset
-) -> tuple[Tensor, Tensor]:
+class ProbedLoss(Loss):
+    """A loss that can also be probed."""
+
+    def probe(self, centre: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+        """Compute `probe` in the units of theta."""
+        centre, offsets = centre * self.scale, offsets * self.scale.unsqueeze(1)
+        sections = self.sections(2 * offsets.shape[1] + 1)
+        sums, products = total(probe(self.model, centre, offsets, rows) for rows in sections)
+        return sums.mul_(self.scale), products
+
+
+def probe(model: Model, centre: Tensor, offsets: Tensor, data: Dataset) -> tuple[Tensor, Tensor]:
     """Take the loss's gradient g at ``centre`` (members, P) and +/- ``offsets`` (members, k, P).
 
     Returns the sum of all 2 k + 1 gradients, and the products (g_i+ - g_i-)^T offset_j.
     """
+    network = model.network
     n_members, n_units = len(centre), network.sizes[1]
     n_first = n_units * (network.sizes[0] + 1)
     directions = torch.cat([centre.unsqueeze(1), offsets], dim=1)
@@ -29,8 +41,9 @@ def probe(
     first = around(values[:, 0], values[:, 1:]).view(-1, n_units, data.n_rows)
     later = around(centre[:, n_first:], offsets[..., n_first:])
     layers = Network(network.sizes[1:], network.activation).layers(later.flatten(0, 1))
-    _, delta, parts = network.propagate(first, layers, data)
-    gradients = torch.cat([delta.new_empty(len(delta), 0), *parts], dim=1).view_as(later)
+    rest = later.flatten(0, 1)[:, network.n_parameters - n_first :]
+    _, delta, parts = model.propagate(first, layers, rest, data, model.likelihood.gradient)
+    gradients = torch.cat(parts, dim=1).view_as(later)
 
     delta = delta.view(n_members, -1, n_units * data.n_rows)
     products = differences(delta) @ values[:, 1:].mT

@@ -1,12 +1,13 @@
 """From a posterior mean to one network whose every parameter is a code value."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
 from skbayesdisc._inference.start.descent import descend
 from skbayesdisc._inference.start.loss import Loss
 from skbayesdisc._model.codebook import Codebook
-from skbayesdisc._model.dataset import Dataset
 
 _BLOCKS = 6
 _STEPS_PER_BLOCK = 6
@@ -43,13 +44,12 @@ def round_to_code(
 
 
 def _imitation(loss: Loss, mean: Tensor, generator: torch.Generator) -> Loss:
-    """Give the loss on a sample of rows whose labels are the probabilities at ``mean``."""
-    network, data, scale = loss
+    """Give the loss on a sample of rows whose labels are the predictions at ``mean``."""
+    data = loss.data
     keys = mean.new_empty(len(mean), data.n_rows).uniform_(generator=generator)
-    inputs, _, weights = data.take(keys.argsort()[:, :_MOST_ROWS])
-    weights = weights * (data.n_rows / weights.shape[-1])
-    targets = weights * network.logits(scale * mean, inputs).softmax(-2)
-    return Loss(network, Dataset(inputs, targets, weights), scale)
+    rows = data.take(keys.argsort()[:, :_MOST_ROWS])
+    rows = rows.reweighted(data.n_rows / rows.n_rows)
+    return replace(loss, data=loss.model.imitation(loss.scale * mean, rows))
 
 
 def draw_neighbours(codebook: Codebook, theta: Tensor, generator: torch.Generator) -> Tensor:

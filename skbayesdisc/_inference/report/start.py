@@ -4,6 +4,8 @@ The report starts from random parameters and an empty basis. Its epochs get from
 too, but gradient steps do so for less, and the scales must be set before the epochs begin.
 """
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -21,7 +23,7 @@ _WALL, _WALL_STIFFNESS = 0.8, 20.0  # From this share of the largest mean on, th
 
 def random_point(run: Training, n_members: int) -> tuple[Tensor, Tensor]:
     """Draw means (members, P), and give log scales (members, n_scales) of zero."""
-    mean = run.data.inputs.new_empty(n_members, run.network.n_parameters)
+    mean = run.data.inputs.new_empty(n_members, run.model.n_parameters)
     mean.normal_(std=_SPREAD, generator=run.generator)
     return mean, mean.new_zeros(n_members, len(run.scales.spread))
 
@@ -35,7 +37,7 @@ def start(
         mean = _toward_mode(run, loss, mean)
         if learn_scales and remaining:
             sd = run.table.codebook.variance.sqrt()
-            standard = loss._replace(scale=loss.scale * sd)
+            standard = replace(loss, scale=loss.scale * sd)
             log_scales = evidence.update(standard, run.scales, mean / sd, log_scales, run.generator)
             weights, loss = mean * loss.scale, run.loss(log_scales)
             mean = weights / loss.scale

@@ -10,10 +10,11 @@ from torch import Tensor
 from skbayesdisc._inference.report import likelihood
 from skbayesdisc._inference.report.conditionals import ForceTable
 from skbayesdisc._inference.report.posterior import Approximation, reparameterize
+from skbayesdisc._inference.report.probe import ProbedLoss
 from skbayesdisc._inference.report.view import View, diagonalize
 from skbayesdisc._inference.start.loss import Loss
 from skbayesdisc._model.dataset import Dataset
-from skbayesdisc._model.network import Network
+from skbayesdisc._model.model import Model
 from skbayesdisc._model.prior import Scales
 
 _FRACTIONS = (1, 1 / 3, 1 / 9, 0)  # Of a move, to try in turn.
@@ -33,7 +34,7 @@ class State(NamedTuple):
 class Training(NamedTuple):
     """What stays fixed during a run. ``rank + n_history`` is below the number of parameters."""
 
-    network: Network
+    model: Model
     data: Dataset
     table: ForceTable
     scales: Scales
@@ -67,9 +68,9 @@ class Training(NamedTuple):
         history = _remember(history, explored.mean)
         return State(view, core, history, state.log_scales, objective, state.epoch + 1)
 
-    def loss(self, log_scales: Tensor) -> Loss:
+    def loss(self, log_scales: Tensor) -> ProbedLoss:
         """Give the negative log likelihood of code values at these scales."""
-        return Loss(self.network, self.data, self.scales.expand(log_scales))
+        return ProbedLoss(self.model, self.data, self.scales.expand(log_scales))
 
     def objective(self, loss: Loss, means: Tensor) -> Tensor:
         """Add to the loss at means (members, n, P) the information that moves the prior there."""

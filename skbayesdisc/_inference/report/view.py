@@ -11,6 +11,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from skbayesdisc._inference.linalg import combine, project
+
 _LARGEST_DEVICE_CORE = 32  # Beyond this size, CUDA's batched eigh is far slower than the host's.
 _LONGEST_STEP = 2.0  # The trust region, in z.
 
@@ -61,16 +63,6 @@ class View(NamedTuple):
         """Take a step in z, within the trust region and with no mean beyond ``limit``."""
         shortening = (_LONGEST_STEP / step.norm(dim=-1, keepdim=True)).clamp(max=1)
         return self._replace(mean=(self.mean + shortening * step * self.tau).clamp(-limit, limit))
-
-
-def project(basis: Tensor, vector: Tensor) -> Tensor:
-    """Compute U^T v."""
-    return (vector.unsqueeze(-2) @ basis.mT).squeeze(-2)
-
-
-def combine(basis: Tensor, coefficients: Tensor) -> Tensor:
-    """Compute U c."""
-    return (coefficients.unsqueeze(-2) @ basis).squeeze(-2)
 
 
 def diagonal(basis: Tensor, core: Tensor) -> Tensor:

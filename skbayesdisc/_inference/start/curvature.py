@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 from skbayesdisc._inference.start.loss import Loss
-from skbayesdisc._model.dataset import Dataset
 
 _ROWS_PER_PROBE = 64
 _REPEATS = 4  # A row has one direction of curvature for each class but one, and a pick finds one.
@@ -13,26 +12,20 @@ _REPEATS = 4  # A row has one direction of curvature for each class but one, and
 def sketch(loss: Loss, theta: Tensor, n_probes: int, generator: torch.Generator) -> Tensor:
     """Draw G (members, n_probes, P) whose G^T G has the Gauss-Newton matrix in theta as its mean.
 
-    A probe is the gradient, on its own share of the rows, of random residuals that have the
-    covariance of the labels, diag(p) - p p^T. Large tables are subsampled and small ones reused.
+    A probe is the likelihood's `noise` on its own share of the rows. Large tables are subsampled
+    and small ones reused.
     """
-    network, data, scale = loss
-    n_members, n_classes = len(theta), network.sizes[-1]
-    per_probe = min(-(-data.n_rows * min(n_classes - 1, _REPEATS) // n_probes), _ROWS_PER_PROBE)
+    model, data, scale, n_members = loss.model, loss.data, loss.scale, len(theta)
+    repeats = min(max(model.likelihood.n_outputs - 1, 1), _REPEATS)
+    per_probe = min(-(-data.n_rows * repeats // n_probes), _ROWS_PER_PROBE)
     n_picks = n_probes * per_probe
     order = theta.new_empty(n_members, data.n_rows).uniform_(generator=generator).argsort()
     rows = data.take(
         order.repeat(1, -(-n_picks // data.n_rows))[:, :n_picks].reshape(-1, per_probe)
     )
 
-    weights = scale * theta
-    logits = network.logits(weights, rows.inputs.view(n_members, n_picks, -1))
-    proba = logits.softmax(1).unflatten(-1, (n_probes, -1)).transpose(1, 2).flatten(0, 1)
-    signs = proba.new_empty(proba.shape).bernoulli_(0.5, generator=generator) * 2 - 1
-    noise = signs * (proba * rows.weights * (data.n_rows / n_picks)).sqrt()
-    # The network's residual is weights * p - targets, so these give p sum(noise) - noise.
-    rows = Dataset(rows.inputs, noise, noise.sum(1, keepdim=True))
-    probes = network.gradient(weights.unsqueeze(1).expand(-1, n_probes, -1), rows)
+    points = (scale * theta).unsqueeze(1).expand(-1, n_probes, -1)
+    probes = model.noise(points, rows.reweighted(data.n_rows / n_picks), generator)
     return probes.mul_(scale.unsqueeze(1))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from skbayesdisc._inference.report.view import combine, project
+from skbayesdisc._inference.linalg import combine, project
 
 _MEMORY = 6
 _FIRST_STEP, _LONGEST_STEP = 0.1, 2.0

@@ -25,7 +25,7 @@ def update(
     """
     energy = z.square()
     gamma = curvature.determination(curvature.sketch(loss, z, _PROBES, generator))
-    gamma = occam_factor(loss, z, gamma) * share_among_layers(loss.network, energy, gamma)
+    gamma = occam_factor(loss, z, gamma) * share_among_layers(loss.model.network, energy, gamma)
     spread = torch.where(_spans(scales).any(0), scales.spread, _SHRINKAGE * scales.spread)
     return maximize(scales, log_scales, energy, gamma, spread**-2)
 
@@ -81,11 +81,13 @@ def occam_factor(loss: Loss, z: Tensor, gamma: Tensor) -> Tensor:
     posterior's mean loss, as a fraction of the loss of guessing, tells the two cases apart. Past
     weak signal the factor goes on rising, so that chance patterns in pure noise fade.
     """
-    counts = loss.data.targets.sum(-1)
-    guessing = -torch.xlogy(counts, counts / counts.sum()).sum()
+    likelihood = loss.model.likelihood
+    guessing = likelihood.guessing_loss(loss.data.targets, loss.data.weights)
+    if guessing is None:
+        return torch.ones_like(z[:, :1])
     mean_loss = loss(z.unsqueeze(1)) + gamma.sum(-1, keepdim=True) / 2
     weakness = ((mean_loss / (guessing + 1e-6) - _STRONG) / (_WEAK - _STRONG)).clamp(0, 2)
-    least, in_full = len(counts) ** -_SKEW_EXPONENT, len(loss.network.shapes)
+    least, in_full = likelihood.n_outputs**-_SKEW_EXPONENT, len(loss.model.network.shapes)
     return least + (in_full - least) * weakness
 
 
@@ -95,7 +97,7 @@ def balanced(scales: Scales) -> Tensor:
     No update changes their ratio much; see `share_among_layers`. With a small first layer, hidden
     units stay nearly linear at a mode, and independent runs find much the same network.
     """
-    weights = scales.network.weights(scales.base)
+    weights = scales.model.network.weights(scales.base)
     first, last = (weights[i].square().sum(-1).mean().sqrt() for i in (0, -1))
     spans = _spans(scales).to(first)
     direction = spans[0] / spans[0].sum() - spans[-1] / spans[-1].sum()
@@ -104,8 +106,8 @@ def balanced(scales: Scales) -> Tensor:
 
 def _spans(scales: Scales) -> Tensor:
     """Tell, as (layers, n_scales), which log scales govern all of which layer's weights."""
-    network = scales.network
-    members = scales.spread.new_zeros(len(network.shapes), network.n_parameters)
+    network = scales.model.network
+    members = scales.spread.new_zeros(len(network.shapes), scales.model.n_parameters)
     for i, weight in enumerate(network.weights(members)):
         weight[i] = 1 / weight[i].numel()
     return scales.collect(members) > 0.99

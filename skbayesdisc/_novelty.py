@@ -1,0 +1,131 @@
+"""Doubt about values that training never saw: a new level, a new gap, a number far out of range.
+
+The encoder puts an unknown value at its column's mean, where the draws agree best. So each draw
+gets extra inputs that are zero on all training rows, and which therefore need no inference. Their
+weights are what the column adds to that draw's first layer in a random training row. A new gap is
+thereby imputed anew in each draw, a new level acts as a random known one, and a column that the
+model ignores raises no doubt.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from skbayesdisc._model.network import Network, first_values
+from skbayesdisc._records import Record
+from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.schema import Schema
+
+_MOST_INPUTS = 64  # A wider table's fields share inputs, which bounds the cost and the file.
+_MOST_DONORS = 64  # Rows whose values stand in; more cost time and add little variety.
+_FLOATS_OF_DONORS = 2**21  # A very wide table gets fewer, to keep this work near 30 ms.
+_TRIALS = 4  # Rows at which a field's effect on the outputs is measured.
+_FAR = 10  # Far out, the column that matters most acts at this many times its usual size.
+_LARGEST = 1e300  # Sums of a few numbers up to this size are finite.
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty(Record, kind="novelty"):
+    """Extra inputs, and each draw's weights from them into the first layer.
+
+    Each of the ``fields`` has a surprise: 1 for a gap if ``new_gap``, 1 for an unseen level if
+    ``new_level``, and otherwise ``gains`` times tanh(e). There e is how far the value lies outside
+    ``ends``, in units of the distance between them, less 1; or zero, if that is negative. An input
+    is the largest surprise in a run of fields, which begins at one of ``starts``.
+    """
+
+    fields: np.ndarray
+    ends: np.ndarray  # (2, fields)
+    gains: np.ndarray
+    new_gap: np.ndarray
+    new_level: np.ndarray
+    starts: np.ndarray  # (inputs,)
+    weights: np.ndarray  # (draws, units, inputs)
+
+    def __post_init__(self) -> None:
+        self.require_shape(self.fields.shape, "gains", "new_gap", "new_level")
+        self.require_shape((2, *self.fields.shape), "ends")
+        self.require_shape(self.weights.shape[2:], "starts")
+        self.require((self.ends[0] < self.ends[1]).all(), "ends that rise")
+
+    @classmethod
+    def fit(
+        cls,
+        schema: Schema,
+        encoder: Encoder,
+        network: Network,
+        draws: np.ndarray,
+        matrix: np.ndarray,
+        weights: np.ndarray,
+        earlier: Novelty | None,
+        random: np.random.Generator,
+    ) -> Novelty:
+        """Watch the fields that have inputs. What was usual for ``earlier`` rows stays so."""
+        fields = np.unique(np.concatenate([block.fields for block in encoder.blocks]))
+        fields = fields[fields >= 0]
+        is_level = schema.n_levels[fields] > 0
+        ends, new_gap = _seen(matrix, fields, earlier)
+        runs = np.array_split(np.arange(len(fields)), min(len(fields), _MOST_INPUTS))
+
+        affordable = max(_FLOATS_OF_DONORS // (len(runs) * encoder.n_inputs), _TRIALS)
+        n_donors = min(len(draws), _MOST_DONORS, affordable)
+        donors = matrix[random.choice(len(matrix), n_donors, p=weights / weights.sum())]
+        blanked = np.repeat(donors[:, None], len(runs), axis=1)
+        for i, run in enumerate(runs):
+            blanked[:, i, fields[run]] = np.where(is_level[run], -1, np.nan)
+        known = encoder.transform(donors)
+        unknown = encoder.transform(blanked.reshape(-1, matrix.shape[1]))
+        changes = (known[:, None] - unknown.reshape(n_donors, len(runs), -1)).astype(np.float32)
+
+        parameters = torch.from_numpy(draws)
+        first = network.weights(parameters)[0]
+        offsets = first.new_empty(*first.shape[:2], len(runs))
+        for i, change in enumerate(torch.from_numpy(changes)):
+            offsets[i::n_donors] = first[i::n_donors] @ change.T
+        relevance = _relevance(network, parameters, known, offsets)
+        gains = _FAR * np.repeat(relevance, [len(run) for run in runs]) * ~is_level
+        starts = np.array([run[0] for run in runs])
+        return cls(fields, ends, gains, new_gap, is_level, starts, offsets.numpy())
+
+    def inputs(self, matrix: np.ndarray) -> np.ndarray | None:
+        """Give the extra inputs (rows, inputs), or None if all are zero."""
+        values, (low, high) = matrix.take(self.fields, 1), self.ends
+        if ((low <= values) & (values <= high)).all():
+            return None
+        with np.errstate(over="ignore"):
+            excess = np.fmax(np.maximum(low - values, values - high) / (high - low) - 1, 0)
+            far = self.gains * np.tanh(excess)
+        new = np.isnan(values) & self.new_gap | (values < 0) & self.new_level
+        inputs = np.maximum.reduceat(np.where(new, 1, far), self.starts, axis=1)
+        return inputs if inputs.any() else None
+
+
+def _seen(
+    matrix: np.ndarray, fields: np.ndarray, earlier: Novelty | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the fields' least and greatest values so far, and whether they never had a gap."""
+    low, high = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
+    no_gap = ~np.isnan(matrix).any(axis=0)
+    if earlier is not None:
+        low[earlier.fields] = np.fmin(low[earlier.fields], earlier.ends[0])
+        high[earlier.fields] = np.fmax(high[earlier.fields], earlier.ends[1])
+        no_gap[earlier.fields] &= earlier.new_gap
+    low, high = np.array([low, high])[:, fields].clip(-_LARGEST, _LARGEST)
+    varies = low < high  # If not, there is no range to judge a value by.
+    return np.where(varies, [low, high], [[-_LARGEST], [_LARGEST]]), no_gap[fields]
+
+
+def _relevance(network: Network, draws: Tensor, rows: np.ndarray, offsets: Tensor) -> np.ndarray:
+    """Give the mean square by which each input's offsets move the outputs, over the largest."""
+    inputs = draws.new_tensor(rows[:_TRIALS])
+    first, *later = network.layers(draws)
+    shifts = functional.pad(offsets, (1, 0))  # The first is zero, and gives the usual outputs.
+    values = first_values(first, inputs).unsqueeze(-2) + shifts.unsqueeze(-1)
+    outputs = network.forward(values.flatten(2), later).outputs.unflatten(-1, (-1, len(inputs)))
+    squares = (outputs[:, :, 1:] - outputs[:, :, :1]).double().square().mean((0, 1, 3)).numpy()
+    return squares / (squares.max() or 1)

@@ -1,0 +1,127 @@
+"""What every fit ends in: how to encode a table, which networks to run, how to read their outputs.
+
+Prediction is in float64. Float32 products depend, in their last bits, on which rows share a batch;
+float64 keeps a row's prediction the same, alone or among others, to far better than 1e-7.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from skbayesdisc._model.model import Model
+from skbayesdisc._novelty import Novelty
+from skbayesdisc._records import Record
+from skbayesdisc._runtime import threads
+from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.schema import Schema
+from skbayesdisc._tables.table import Table
+
+_ROWS_PER_CHUNK = 1024
+_FLOATS_PER_BLOCK = 2**18  # Smaller blocks of draws cost calls, and larger ones outgrow the cache.
+
+Block = tuple[float, Any]  # The weight of each of some draws, and their `Likelihood.predictive`.
+
+
+@dataclass(frozen=True, eq=False)
+class Component(Record, kind="component"):
+    """Equally likely ``draws`` (draws, n_parameters) of one model, and the way to its inputs."""
+
+    schema: Schema
+    encoder: Encoder
+    model: Model
+    draws: np.ndarray
+    novelty: Novelty | None = None
+
+    def __post_init__(self) -> None:
+        n_inputs, n_units = self.model.network.sizes[:2]
+        fits = len(self.draws) and self.draws.shape[1:] == (self.model.n_parameters,)
+        self.require(fits, "draws that fit its network")
+        self.require(self.encoder.n_inputs == n_inputs, "an encoder that fits its network")
+        if self.novelty is not None:
+            fits = self.novelty.weights.shape[:2] == (len(self.draws), n_units)
+            self.require(fits, "novelty weights that fit its draws")
+
+    def predictives(self, matrix: np.ndarray, inputs: np.ndarray) -> Iterator[Any]:
+        """Yield the predictive of a few draws at a time, given rows as read and as encoded."""
+        network, rows = self.model.network, torch.from_numpy(inputs)
+        novel = None if self.novelty is None else self.novelty.inputs(matrix)
+        floats_per_draw = len(rows) * max(network.sizes[1:]) + network.n_parameters
+        step = max(1, _FLOATS_PER_BLOCK // floats_per_draw)
+        for start in range(0, len(self.draws), step):
+            block, offset = slice(start, start + step), None
+            draws = torch.from_numpy(self.draws[block].astype(np.float64))
+            if self.novelty is not None and novel is not None:
+                weights = torch.from_numpy(self.novelty.weights[block].astype(np.float64))
+                offset = weights @ torch.from_numpy(novel).T
+            outputs = network.outputs(draws, rows, offset)
+            yield self.model.likelihood.predictive(outputs, self.model.likelihood_parameters(draws))
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior(Record, kind="posterior"):
+    """A mixture of ``components``, with ``weights`` that sum to 1."""
+
+    components: tuple[Component, ...]
+    weights: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.require_shape((len(self.components),), "weights")
+        weights = self.weights
+        self.require(weights.min() > 0 and abs(weights.sum() - 1) < 1e-9, "weights that sum to 1")
+
+    @classmethod
+    def of(cls, component: Component) -> Posterior:
+        """Make the posterior of one run."""
+        return cls((component,), np.ones(1))
+
+    @classmethod
+    def mixture(cls, posteriors: Sequence[Posterior]) -> Posterior:
+        """Mix posteriors in equal parts."""
+        components = tuple(each for posterior in posteriors for each in posterior.components)
+        return cls(components, np.concatenate([p.weights for p in posteriors]) / len(posteriors))
+
+    @property
+    def n_draws(self) -> int:
+        """The number of draws of all components together."""
+        return sum(len(component.draws) for component in self.components)
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of the networks' outputs."""
+        return self.components[0].model.likelihood.n_outputs
+
+    @property
+    def draw_weights(self) -> np.ndarray:
+        """Each draw's share of the mixture."""
+        counts = [len(component.draws) for component in self.components]
+        return np.repeat(self.weights / counts, counts)
+
+    def resampled(self) -> np.ndarray:
+        """List `n_draws` equally likely draws, by systematic resampling; as a rule, each once."""
+        levels = (np.arange(self.n_draws) + 0.5) / self.n_draws
+        return np.searchsorted(self.draw_weights.cumsum(), levels)
+
+    def chunks(
+        self, table: Table, most_rows: int = _ROWS_PER_CHUNK
+    ) -> Iterator[tuple[slice, Iterator[Block]]]:
+        """Go through a table in bounded memory: yield some rows, and all draws' blocks for them."""
+        step = max(1, min(most_rows, _ROWS_PER_CHUNK))
+        with threads(one=False):
+            for start in range(0, len(table), step):
+                rows = slice(start, start + step)
+                yield rows, self._blocks(table if len(table) <= step else table[rows])
+
+    def _blocks(self, table: Table) -> Iterator[Block]:
+        schema = encoder = None
+        for component, weight in zip(self.components, self.weights.tolist(), strict=True):
+            if component.schema is not schema or component.encoder is not encoder:
+                schema, encoder = component.schema, component.encoder
+                matrix = schema.read(table)
+                inputs = encoder.transform(matrix)
+            for predictive in component.predictives(matrix, inputs):
+                yield weight / len(component.draws), predictive

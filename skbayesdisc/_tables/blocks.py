@@ -1,0 +1,142 @@
+"""The blocks of plain inputs: numbers' scores, and indicators of levels and of gaps."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skbayesdisc._records import Record
+from skbayesdisc._tables import statistics
+
+_LARGEST = 1e300  # Differences of numbers up to this size are finite.
+_CLIP = 3  # In standard deviations: it bends few ordinary values, and bounds any outlier.
+
+
+@dataclass(frozen=True, eq=False)
+class Block(Record, ABC):
+    """Consecutive inputs of one kind, centred on the training rows."""
+
+    fields: np.ndarray  # The matrix's column behind each input, or -1 if it draws on many.
+
+    @abstractmethod
+    def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        """Give the inputs (rows, inputs), NaN where unknown, as ``earlier`` blocks' are given."""
+
+    def pass_back(self, amounts: np.ndarray, earlier: np.ndarray) -> None:
+        """Add the amounts of inputs that draw on many fields to those of ``earlier`` inputs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Direct(Block, kind="direct"):
+    """Fields as they stand."""
+
+    def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        return matrix.take(self.fields, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores(Block, kind="scores"):
+    """z / sqrt(1 + (z / 3)^2) less ``means``, where z is the value less ``centre`` over ``spread``.
+
+    A category of two levels counts as the numbers 0 and 1.
+    """
+
+    centre: np.ndarray
+    spread: np.ndarray
+    two_levels: np.ndarray  # Whether the field is such a category.
+    means: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.require_shape(self.fields.shape, "centre", "spread", "two_levels", "means")
+        self.require((self.spread > 0).all(), "positive spreads")
+
+    @classmethod
+    def fit(cls, matrix: np.ndarray, weights: np.ndarray, n_levels: np.ndarray) -> Scores:
+        """Standardize each number, and each category of two levels, that varies."""
+        matrix = _unseen_as_gaps(matrix, n_levels == 2)
+        ends = np.array([np.fmin.reduce(matrix), np.fmax.reduce(matrix)])
+        fields = np.flatnonzero((ends[0] < ends[1]) & np.isin(n_levels, (0, 2)))
+        rows, weights = statistics.sample(matrix, weights)
+        values, ends = (a[:, fields].clip(-_LARGEST, _LARGEST) for a in (rows, ends))
+        centre, spread = _location_and_scale(values, weights, ends)
+        block = cls(fields, centre, spread, n_levels[fields] == 2, np.zeros(len(fields)))
+        return replace(block, means=statistics.mean(block.transform(rows, rows), weights))
+
+    def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        values = _unseen_as_gaps(matrix.take(self.fields, 1), self.two_levels)
+        with np.errstate(over="ignore"):
+            z = ((values - self.centre) / self.spread).clip(-1e100, 1e100)
+        return z / np.sqrt(1 + z * z / _CLIP**2) - self.means
+
+
+@dataclass(frozen=True, eq=False)
+class Levels(Block, kind="levels"):
+    """Whether a field holds the level number in ``levels``, less ``means``."""
+
+    levels: np.ndarray
+    means: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.require_shape(self.fields.shape, "levels", "means")
+
+    @classmethod
+    def fit(cls, matrix: np.ndarray, weights: np.ndarray, n_levels: np.ndarray) -> Levels:
+        """Give an input to each level of the categories that `Scores` leaves."""
+        varies = np.fmin.reduce(matrix) < np.fmax.reduce(matrix)
+        counts = np.where(varies & (n_levels != 2), n_levels, 0)
+        fields = np.repeat(np.arange(len(n_levels)), counts)
+        block = cls(fields, np.concatenate([np.arange(n) for n in counts]), np.zeros(len(fields)))
+        rows, weights = statistics.sample(matrix, weights)
+        return replace(block, means=statistics.mean(block.transform(rows, rows), weights))
+
+    def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        levels = matrix.take(self.fields, 1)
+        return np.where(levels >= 0, (levels == self.levels) - self.means, np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps(Block, kind="gaps"):
+    """Whether a field has a gap, less ``means``. Among two levels, an unseen one is a gap."""
+
+    two_levels: np.ndarray
+    means: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.require_shape(self.fields.shape, "two_levels", "means")
+
+    @classmethod
+    def fit(cls, matrix: np.ndarray, weights: np.ndarray, n_levels: np.ndarray) -> Gaps:
+        """Give an input to each field that has both gaps and values."""
+        gaps = np.isnan(_unseen_as_gaps(matrix, n_levels == 2))
+        fields = np.flatnonzero(gaps.any(0) & ~gaps.all(0))
+        means = statistics.mean(*statistics.sample(gaps[:, fields].astype(float), weights))
+        return cls(fields, n_levels[fields] == 2, means)
+
+    def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        return np.isnan(_unseen_as_gaps(matrix.take(self.fields, 1), self.two_levels)) - self.means
+
+
+def _unseen_as_gaps(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+    return np.where(where & (values < 0), np.nan, values) if where.any() else values
+
+
+def _location_and_scale(
+    values: np.ndarray, weights: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give means and standard deviations, after pulling outliers in.
+
+    Outliers are judged against the values that differ from the median, so a column that is mostly
+    zero keeps its other values apart. A column that is constant here, and varies only in rows that
+    were left out, is scaled by its ``ends``.
+    """
+    median = np.fmax(statistics.quantiles(values, weights, np.array([0.5]))[0], ends[0])
+    deviations = values - median
+    sizes = np.where(deviations == 0, np.nan, abs(deviations))
+    reach = np.fmin(statistics.quantiles(sizes, weights, np.array([0.5]))[0], ends[1] - ends[0])
+    reach = reach.clip(min=1 / _LARGEST)
+    pulled_in = deviations.clip(-7 * reach, 7 * reach) / reach
+    mean = statistics.mean(pulled_in, weights)
+    deviation = np.sqrt(statistics.mean((pulled_in - mean) ** 2, weights))
+    return median + mean * reach, np.where(deviation > 1e-6, deviation, 1) * reach

@@ -1,0 +1,29 @@
+"""The canonical order of training rows."""
+
+import numpy as np
+
+
+def sort_rows(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Order the rows of float64 columns by their bytes, and mark each first of equal rows."""
+    rows = np.ascontiguousarray(np.column_stack(columns))
+    rows += 0.0  # With the next line: one pattern of bits for each value.
+    rows[np.isnan(rows)] = np.nan
+    order = rows.view(f"V{rows[0].nbytes}").ravel().argsort(kind="stable")
+    bits = rows.view(np.uint64)
+    first = np.ones(len(rows), bool)
+    for start in range(0, len(rows) - 1, 1024):
+        block = bits[order[start : start + 1025]]
+        first[start + 1 : start + 1025] = (block[1:] != block[:-1]).any(axis=1)
+    return order, first
+
+
+def merge_duplicates(
+    matrix: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sort the rows and merge equal ones.
+
+    A fit then depends neither on the rows' order nor on whether a row came twice or weighed 2.
+    """
+    order, first = sort_rows(matrix, labels)
+    kept = order[first]
+    return matrix[kept], labels[kept], np.add.reduceat(weights[order], np.flatnonzero(first))
