@@ -111,17 +111,19 @@ class Posterior(Record, kind="posterior"):
     ) -> Iterator[tuple[slice, Iterator[Block]]]:
         """Go through a table in bounded memory: yield some rows, and all draws' blocks for them."""
         step = max(1, min(most_rows, _ROWS_PER_CHUNK))
+        schemas = dict.fromkeys(component.schema for component in self.components)
+        readings = zip(*(schema.batches(table, step) for schema in schemas), strict=True)
         with threads(one=False):
-            for start in range(0, len(table), step):
-                rows = slice(start, start + step)
-                yield rows, self._blocks(table if len(table) <= step else table[rows])
+            for start, matrices in zip(range(0, len(table), step), readings, strict=True):
+                by_schema = dict(zip(schemas, matrices, strict=True))
+                yield slice(start, start + step), self._blocks(by_schema)
 
-    def _blocks(self, table: Table) -> Iterator[Block]:
+    def _blocks(self, matrices: dict[Schema, np.ndarray]) -> Iterator[Block]:
         schema = encoder = None
         for component, weight in zip(self.components, self.weights.tolist(), strict=True):
             if component.schema is not schema or component.encoder is not encoder:
                 schema, encoder = component.schema, component.encoder
-                matrix = schema.read(table)
+                matrix = matrices[schema]
                 inputs = encoder.transform(matrix)
             for predictive in component.predictives(matrix, inputs):
                 yield weight / len(component.draws), predictive

@@ -41,7 +41,7 @@ def test_a_module_imports_only_from_below(file):
     if own == "_tables":
         libraries = libraries - {"torch"} | {"dateutil", "narwhals", "sklearn"}
     if height >= LAYERS.index({"_estimators"}):
-        libraries |= {"joblib", "sklearn"}
+        libraries |= {"joblib", "narwhals", "sklearn"}
     if own == "plotting":
         libraries |= {"matplotlib"}
     for top, *rest in imports(PACKAGE / file):

@@ -22,7 +22,7 @@ def table(X):
 
 
 def posterior(sizes, draws):
-    schema = Schema.of_numbers(sizes[0])
+    schema = Schema(sizes[0], direct=True)
     encoder = Encoder.fit(schema, np.zeros((1, sizes[0])), np.ones(1))
     return Posterior.of(Component(schema, encoder, classifier(sizes, "tanh"), draws))
 

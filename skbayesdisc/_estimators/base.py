@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skbayesdisc._estimators.columns import check_table
+from skbayesdisc._estimators.columns import check_table, column_kinds
 from skbayesdisc._posterior import Posterior
 from skbayesdisc._tables.table import Table
 
@@ -16,6 +17,16 @@ class PosteriorEstimator(BaseEstimator):
     """An estimator whose fit ends in a `Posterior`, which is all that its predictions use."""
 
     posterior_: Posterior
+
+    @property
+    def column_kinds_(self) -> np.ndarray:
+        """What each column is taken for: "number", "category", "date", "text" or "ignored"."""
+        check_is_fitted(self)
+        pairs = dict.fromkeys((each.schema, each.encoder) for each in self.posterior_.components)
+        kinds, *others = (column_kinds(*pair) for pair in pairs)
+        for other in others:
+            kinds = np.where(kinds == "ignored", other, kinds)
+        return kinds
 
     def _check_table(self, X: ArrayLike) -> Table:
         """Compare the columns with the fitted ones; the posterior reads the rows in chunks."""

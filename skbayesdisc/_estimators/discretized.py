@@ -69,6 +69,7 @@ class DiscretizedEstimator(NetworkEstimator):
         tol: float = 1e-3,
         preprocessing: str | None = "auto",
         categorical_features: Sequence[int | str | bool] | None = None,
+        column_kinds: dict[str | int, str] | None = None,
         warm_start: bool = False,
         device: str = "cpu",
         random_state: int | np.random.RandomState | None = None,
@@ -90,6 +91,7 @@ class DiscretizedEstimator(NetworkEstimator):
         self.tol = tol
         self.preprocessing = preprocessing
         self.categorical_features = categorical_features
+        self.column_kinds = column_kinds
         self.warm_start = warm_start
         self.device = device
         self.random_state = random_state
@@ -195,6 +197,9 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
         matrix as given, whose columns should have a spread near 1.
     categorical_features : sequence of int, str or bool, default=None
         Positions, names or a mask of numeric columns to treat as categories.
+    column_kinds : dict, default=None
+        What to take some columns for, by name or position: "number", "category", "date", "text"
+        or "ignored". It overrules a guess, and silences the warning about it.
     class_weight : dict, "balanced" or None, default=None
         A factor on each class's predicted probability, after which they are normalised again.
         ``"balanced"`` predicts as if the classes were equally common.
@@ -234,6 +239,8 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
         After each epoch, the negative log posterior at the Gaussian's mean, in nats a row.
     n_iter_ : int
         The number of epochs in the last call of `fit`.
+    column_kinds_ : ndarray of shape (n_features,)
+        What each column was taken for.
     n_features_in_ : int
         The number of columns seen in fit.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -275,6 +282,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
         tol: float = 1e-3,
         preprocessing: str | None = "auto",
         categorical_features: Sequence[int | str | bool] | None = None,
+        column_kinds: dict[str | int, str] | None = None,
         class_weight: dict[Any, float] | str | None = None,
         warm_start: bool = False,
         device: str = "cpu",
@@ -298,6 +306,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
             tol=tol,
             preprocessing=preprocessing,
             categorical_features=categorical_features,
+            column_kinds=column_kinds,
             warm_start=warm_start,
             device=device,
             random_state=random_state,

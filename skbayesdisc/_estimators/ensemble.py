@@ -231,6 +231,8 @@ class PosteriorEnsembleClassifier(PosteriorEnsemble, PosteriorClassifier):
         The labels.
     feature_importances_ : ndarray of shape (n_features,)
         The mean of the members', if they have them.
+    column_kinds_ : ndarray of shape (n_features,)
+        What each column was taken for.
     n_features_in_ : int
         The number of columns seen in fit.
     feature_names_in_ : ndarray of shape (n_features,)

@@ -1,12 +1,17 @@
 """Checks of class labels."""
 
+import unicodedata
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from skbayesdisc._tables.table import is_missing
+from skbayesdisc._tables.cells import is_missing
+from skbayesdisc._tables.findings import warn
+
+MOST_CLASSES = 1000  # As in ImageNet. With more, the labels are almost always a quantity.
 
 
 def check_labels(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
@@ -25,6 +30,12 @@ def check_labels(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
         if labels.dtype == object and not isinstance(labels[0], str):
             labels = np.array(labels.tolist())  # scikit-learn takes objects only if they are text.
         assert_all_finite(labels, input_name=name)
+    if (n_classes := len(np.unique(labels))) > MOST_CLASSES and not _has_fractions(labels):
+        raise ValueError(
+            f"{name} holds {n_classes:,} different labels, above the limit of {MOST_CLASSES:,} "
+            "classes. If they are amounts, use a regressor, such as "
+            "DiscretizedPosteriorMLPRegressor."
+        )
     check_classification_targets(labels)
     return labels
 
@@ -34,6 +45,7 @@ def find_classes(labels: Any) -> np.ndarray:
     classes = np.unique(labels)
     if len(classes) < 2:
         raise ValueError(f"A fit needs two classes or more; got one class, {classes.tolist()}.")
+    _warn_of_twins(classes)
     return classes
 
 
@@ -47,3 +59,23 @@ def number_labels(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
             "that were fixed when training began."
         )
     return np.array([positions[label] for label in distinct.tolist()])[inverse]
+
+
+def _has_fractions(labels: np.ndarray) -> bool:
+    """Tell labels that scikit-learn refuses as continuous, in the words that its users know."""
+    return labels.dtype.kind == "f" and bool((labels % 1).any())
+
+
+def _warn_of_twins(classes: np.ndarray) -> None:
+    """Warn of classes that differ only in spacing, a final stop, or the case of a word."""
+    groups = defaultdict(list)
+    for label in classes.tolist():
+        if isinstance(label, str):
+            text = " ".join(unicodedata.normalize("NFKC", label).split()).removesuffix(".")
+            # Letters and genotypes, such as "a" and "A" or "aa" and "Aa", do differ by case.
+            groups[text.casefold() if len(text) > 2 else text].append(label)
+    if twins := [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]:
+        warn(
+            f"The labels {'; '.join(twins)} look alike, but count as different classes. If they "
+            "mean the same, spell them alike."
+        )

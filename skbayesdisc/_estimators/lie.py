@@ -58,6 +58,7 @@ class LieEstimator(NetworkEstimator):
         n_draws: int = 64,
         preprocessing: str | None = "auto",
         categorical_features: ArrayLike | None = None,
+        column_kinds: dict[str | int, str] | None = None,
         warm_start: bool = False,
         device: str = "cpu",
         random_state: int | np.random.RandomState | None = None,
@@ -80,6 +81,7 @@ class LieEstimator(NetworkEstimator):
         self.n_draws = n_draws
         self.preprocessing = preprocessing
         self.categorical_features = categorical_features
+        self.column_kinds = column_kinds
         self.warm_start = warm_start
         self.device = device
         self.random_state = random_state
@@ -184,6 +186,9 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
         is, which should be of order 1.
     categorical_features : sequence of int, str or bool, default=None
         Columns, by position, name or mask, whose numbers are categories.
+    column_kinds : dict, default=None
+        What to take some columns for, by name or position: "number", "category", "date", "text"
+        or "ignored". It overrules a guess, and silences the warning about it.
     class_weight : dict, "balanced" or None, default=None
         A factor on each class's predicted probability, after which they are normalised again.
         ``"balanced"`` predicts as if the classes were equally common.
@@ -208,6 +213,8 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
         Each epoch's mean log loss on the training rows, at weights drawn from the posterior.
     n_iter_ : int
         The epochs that the last call of `fit` or `partial_fit` ran.
+    column_kinds_ : ndarray of shape (n_features,)
+        What each column was taken for.
     n_features_in_ : int
         The number of columns seen in fit.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -250,6 +257,7 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
         n_draws: int = 64,
         preprocessing: str | None = "auto",
         categorical_features: ArrayLike | None = None,
+        column_kinds: dict[str | int, str] | None = None,
         class_weight: dict | str | None = None,
         warm_start: bool = False,
         device: str = "cpu",
@@ -274,6 +282,7 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
             n_draws=n_draws,
             preprocessing=preprocessing,
             categorical_features=categorical_features,
+            column_kinds=column_kinds,
             warm_start=warm_start,
             device=device,
             random_state=random_state,

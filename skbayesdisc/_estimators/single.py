@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
+from skbayesdisc._estimators import columns
 from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators.base import PosteriorEstimator
-from skbayesdisc._estimators.columns import check_table, warn_of_scale
 from skbayesdisc._estimators.weights import check_weights, warn_of_weights
 from skbayesdisc._inference.driver import infer
 from skbayesdisc._inference.protocol import Checkpoint, DivergedError, Inference, Problem, Result
@@ -28,8 +28,9 @@ from skbayesdisc._posterior import Component, Posterior
 from skbayesdisc._runtime import check_device, isolated
 from skbayesdisc._tables.encoder import Encoder
 from skbayesdisc._tables.enrichment import enrich
+from skbayesdisc._tables.readers.choice import KINDS
 from skbayesdisc._tables.rows import merge_duplicates
-from skbayesdisc._tables.schema import Schema
+from skbayesdisc._tables.schema import Schema, check_size
 from skbayesdisc._tables.table import Table
 
 _SIZE_PARAMETERS = ("hidden_layer_sizes", "rank", "n_chains", "n_draws", "n_mc_samples")
@@ -52,6 +53,7 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
     activation: str
     preprocessing: str | None
     categorical_features: Any
+    column_kinds: Any
     warm_start: bool
     device: str
     random_state: Any
@@ -67,6 +69,7 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         "preprocessing": rules.one_of("auto", None),
         "categorical_features": rules.NONE
         | rules.sequence_of(rules.integer(0) | rules.instance_of(str, "a name") | rules.BOOLEAN),
+        "column_kinds": rules.NONE | rules.dict_of(rules.one_of(*KINDS)),
         "class_weight": rules.one_of("balanced", None) | rules.dict_of(rules.number(0)),
         "warm_start": rules.BOOLEAN,
         "device": rules.instance_of(str, "a name such as 'cpu' or 'cuda'"),
@@ -136,13 +139,14 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
 
     def _check_parameters(self) -> None:
         rules.check_parameters(self, self._rules)
-        if self.preprocessing is None and self.categorical_features is not None:
-            raise ValueError("categorical_features needs preprocessing='auto'; got None.")
+        for name in "categorical_features", "column_kinds":
+            if self.preprocessing is None and getattr(self, name) is not None:
+                raise ValueError(f"{name} needs preprocessing='auto'; got None.")
         check_device(self.device)
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, *, reset: bool, **options: Any) -> Task:
         """Check and encode the rows; on ``reset``, learn afresh how to."""
-        table = check_table(self, X, reset=reset)
+        table = columns.check_table(self, X, reset=reset)
         labels = self._read_labels(y, len(table), reset=reset, **options)
         weights = check_weights(sample_weight, len(table))
         present = np.flatnonzero(weights)
@@ -156,35 +160,45 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
             self._checkpoint = {}
             warn_of_weights(weights, likelihood.n_outputs)
 
-        schema = self._schema(table, labels, weights, earlier)
-        matrix, labels, weights = merge_duplicates(schema.read(table), labels, weights)
+        declared = columns.declared_kinds(table, self.categorical_features, self.column_kinds)
+        schema, notes = self._schema(table, labels, weights, declared, earlier)
+        matrix = schema.read(table, judge=not reset)
+        matrix, labels, weights = merge_duplicates(matrix, labels, weights)
         encoder = earlier.encoder if earlier else self._encoder(schema, matrix, weights)
         if not encoder.n_inputs:
             raise ValueError(
                 f"X has no usable column: over its {len(table)} sample(s), each is empty, constant "
                 "or text whose values do not recur, such as identifiers."
             )
+        check_size(len(matrix), encoder.n_inputs)
+        if notes:
+            columns.warn_of_columns(table, notes, columns.column_kinds(schema, encoder), declared)
         inputs = np.empty((len(matrix), encoder.n_inputs), np.float32)
         for rows in gen_batches(len(matrix), 1024):
             inputs[rows] = encoder.transform(matrix[rows])
         if reset and schema.direct:
-            warn_of_scale(inputs, table)
+            columns.warn_of_scale(inputs, table)
 
         model = Model(self._network(encoder, likelihood, earlier), likelihood)
         problem = Problem(model, model.dataset(inputs, labels, weights), encoder.layout(schema))
         return Task(problem, schema, encoder, None if schema.direct else matrix, earlier)
 
     def _schema(
-        self, table: Table, labels: np.ndarray, weights: np.ndarray, earlier: Component | None
-    ) -> Schema:
+        self,
+        table: Table,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        declared: dict[int, str],
+        earlier: Component | None,
+    ) -> tuple[Schema, dict[int, str]]:
         if earlier is None:
             if self.preprocessing is None:
-                return Schema.of_numbers(self.n_features_in_)
-            return Schema.infer(table, labels, weights, self.categorical_features)
+                return Schema(table.n_columns, direct=True), {}
+            return Schema.infer(table, labels, weights, declared)
         if earlier.schema.direct != (self.preprocessing is None):
             raise self._cannot_go_on(f"preprocessing={None if earlier.schema.direct else 'auto'!r}")
-        earlier.schema.check_declared(table, self.categorical_features)
-        return earlier.schema
+        columns.check_declared(earlier.schema, table, declared)
+        return earlier.schema, {}
 
     def _encoder(self, schema: Schema, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
         plain = Encoder.fit(schema, matrix, weights)

@@ -9,8 +9,11 @@ import numpy as np
 
 from skbayesdisc._records import Record
 from skbayesdisc._tables import statistics
+from skbayesdisc._tables.readers.base import DIRECT, NUMBER
 
 _LARGEST = 1e300  # Differences of numbers up to this size are finite.
+# Outliers are pulled in to this many median deviations: 4.7 standard deviations of a normal column.
+_PULL_IN = 7
 _CLIP = 3  # In standard deviations: it bends few ordinary values, and bounds any outlier.
 
 
@@ -37,6 +40,27 @@ class Direct(Block, kind="direct"):
 
 
 @dataclass(frozen=True, eq=False)
+class Centred(Block, kind="centred"):
+    """Fields that are of unit size already, such as a date's waves and words, less ``means``."""
+
+    means: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.require_shape(self.fields.shape, "means")
+
+    @classmethod
+    def fit(cls, matrix: np.ndarray, weights: np.ndarray, n_levels: np.ndarray) -> Centred:
+        """Give an input to each such field that varies."""
+        fields = np.flatnonzero(n_levels == DIRECT)
+        values = matrix[:, fields]
+        varies = np.fmin.reduce(values) < np.fmax.reduce(values)
+        return cls(fields[varies], statistics.mean(values[:, varies], weights))
+
+    def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        return matrix.take(self.fields, 1) - self.means
+
+
+@dataclass(frozen=True, eq=False)
 class Scores(Block, kind="scores"):
     """z / sqrt(1 + (z / 3)^2) less ``means``, where z is the value less ``centre`` over ``spread``.
 
@@ -57,7 +81,7 @@ class Scores(Block, kind="scores"):
         """Standardize each number, and each category of two levels, that varies."""
         matrix = _unseen_as_gaps(matrix, n_levels == 2)
         ends = np.array([np.fmin.reduce(matrix), np.fmax.reduce(matrix)])
-        fields = np.flatnonzero((ends[0] < ends[1]) & np.isin(n_levels, (0, 2)))
+        fields = np.flatnonzero((ends[0] < ends[1]) & np.isin(n_levels, (NUMBER, 2)))
         rows, weights = statistics.sample(matrix, weights)
         values, ends = (a[:, fields].clip(-_LARGEST, _LARGEST) for a in (rows, ends))
         centre, spread = _location_and_scale(values, weights, ends)
@@ -73,27 +97,36 @@ class Scores(Block, kind="scores"):
 
 @dataclass(frozen=True, eq=False)
 class Levels(Block, kind="levels"):
-    """Whether a field holds the level number in ``levels``, less ``means``."""
+    """Whether a field holds the level number in ``levels``, less ``means``.
+
+    The levels from ``n_known`` on came after the input was made, and stay unseen to it.
+    """
 
     levels: np.ndarray
+    n_known: np.ndarray
     means: np.ndarray
 
     def __post_init__(self) -> None:
-        self.require_shape(self.fields.shape, "levels", "means")
+        self.require_shape(self.fields.shape, "levels", "n_known", "means")
 
     @classmethod
     def fit(cls, matrix: np.ndarray, weights: np.ndarray, n_levels: np.ndarray) -> Levels:
         """Give an input to each level of the categories that `Scores` leaves."""
-        varies = np.fmin.reduce(matrix) < np.fmax.reduce(matrix)
-        counts = np.where(varies & (n_levels != 2), n_levels, 0)
-        fields = np.repeat(np.arange(len(n_levels)), counts)
-        block = cls(fields, np.concatenate([np.arange(n) for n in counts]), np.zeros(len(fields)))
-        rows, weights = statistics.sample(matrix, weights)
-        return replace(block, means=statistics.mean(block.transform(rows, rows), weights))
+        categories = np.flatnonzero(n_levels > 2)
+        counts = n_levels[categories]
+        levels, means = [np.empty(0, np.int64)], [np.empty(0)]
+        for field, count in zip(categories, counts, strict=True):
+            known = matrix[:, field] >= 0
+            totals = np.bincount(matrix[known, field].astype(np.intp), weights[known], count)
+            levels.append(np.arange(count))
+            means.append(totals / totals.sum())
+        fields, n_known = categories.repeat(counts), counts.repeat(counts)
+        return cls(fields, np.concatenate(levels), n_known, np.concatenate(means))
 
     def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
         levels = matrix.take(self.fields, 1)
-        return np.where(levels >= 0, (levels == self.levels) - self.means, np.nan)
+        known = (levels >= 0) & (levels < self.n_known)
+        return np.where(known, (levels == self.levels) - self.means, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +143,7 @@ class Gaps(Block, kind="gaps"):
     def fit(cls, matrix: np.ndarray, weights: np.ndarray, n_levels: np.ndarray) -> Gaps:
         """Give an input to each field that has both gaps and values."""
         gaps = np.isnan(_unseen_as_gaps(matrix, n_levels == 2))
-        fields = np.flatnonzero(gaps.any(0) & ~gaps.all(0))
+        fields = np.flatnonzero(gaps.any(0) & ~gaps.all(0) & (n_levels != DIRECT))
         means = statistics.mean(*statistics.sample(gaps[:, fields].astype(float), weights))
         return cls(fields, n_levels[fields] == 2, means)
 
@@ -119,7 +152,9 @@ class Gaps(Block, kind="gaps"):
 
 
 def _unseen_as_gaps(values: np.ndarray, where: np.ndarray) -> np.ndarray:
-    return np.where(where & (values < 0), np.nan, values) if where.any() else values
+    return (
+        np.where(where & ((values < 0) | (values > 1)), np.nan, values) if where.any() else values
+    )
 
 
 def _location_and_scale(
@@ -134,9 +169,11 @@ def _location_and_scale(
     median = np.fmax(statistics.quantiles(values, weights, np.array([0.5]))[0], ends[0])
     deviations = values - median
     sizes = np.where(deviations == 0, np.nan, abs(deviations))
-    reach = np.fmin(statistics.quantiles(sizes, weights, np.array([0.5]))[0], ends[1] - ends[0])
-    reach = reach.clip(min=1 / _LARGEST)
-    pulled_in = deviations.clip(-7 * reach, 7 * reach) / reach
+    usual_size = np.fmin(
+        statistics.quantiles(sizes, weights, np.array([0.5]))[0], ends[1] - ends[0]
+    )
+    usual_size = usual_size.clip(min=1 / _LARGEST)
+    pulled_in = deviations.clip(-_PULL_IN * usual_size, _PULL_IN * usual_size) / usual_size
     mean = statistics.mean(pulled_in, weights)
     deviation = np.sqrt(statistics.mean((pulled_in - mean) ** 2, weights))
-    return median + mean * reach, np.where(deviation > 1e-6, deviation, 1) * reach
+    return median + mean * usual_size, np.where(deviation > 1e-6, deviation, 1) * usual_size

@@ -2,35 +2,60 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from skbayesdisc._records import Record
-from skbayesdisc._tables.blocks import Block, Direct, Gaps, Levels, Scores
+from skbayesdisc._tables import growth
+from skbayesdisc._tables.blocks import Block, Centred, Direct, Gaps, Levels, Scores
 from skbayesdisc._tables.layout import InputLayout
 from skbayesdisc._tables.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder(Record, kind="encoder"):
-    """The inputs of some ``blocks``, side by side. An unknown input is at its mean, zero."""
+    """The inputs of some ``blocks``, side by side. An unknown input is at its mean, zero.
+
+    For `extended` it keeps the fields that have no input since they never varied, in
+    ``constant_fields``, and their ``constants``.
+    """
 
     blocks: tuple[Block, ...]
+    constant_fields: tuple[int, ...] = ()
+    constants: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.require(len(self.constant_fields) == len(self.constants), "a constant for each field")
 
     @classmethod
     def fit(cls, schema: Schema, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
         """Learn the plain inputs from weighted rows that the schema has read."""
         if schema.direct:
             return cls((Direct(np.arange(matrix.shape[1])),))
-        kinds = Scores, Levels, Gaps
-        return cls(()).appended(*(kind.fit(matrix, weights, schema.n_levels) for kind in kinds))
+        blocks = (k.fit(matrix, weights, schema.n_levels) for k in (Scores, Levels, Gaps, Centred))
+        return cls(()).appended(*blocks)._with_constants(matrix)
+
+    def extended(self, schema: Schema, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
+        """Append inputs for what more rows show for the first time: a change, a level or a gap.
+
+        The present inputs stay as they are, for every row. The new ones are zero on rows like the
+        earlier ones. If nothing is new, the result is this encoder itself.
+        """
+        if schema.direct:
+            return self
+        constants = np.full(matrix.shape[1], np.nan)
+        constants[list(self.constant_fields)] = self.constants
+        blocks = growth.new_blocks(self.blocks, constants, schema.n_levels, matrix, weights)
+        grown = self.appended(*blocks)._with_constants(matrix, constants)
+        is_same = len(grown.blocks) == len(self.blocks) and grown.constants == self.constants
+        return self if is_same else grown
 
     def appended(self, *blocks: Block) -> Encoder:
         """Add, after the present inputs, those of some blocks."""
-        return Encoder(self.blocks + tuple(block for block in blocks if len(block.fields)))
+        return replace(self, blocks=self.blocks + tuple(b for b in blocks if len(b.fields)))
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -45,8 +70,8 @@ class Encoder(Record, kind="encoder"):
 
     def layout(self, schema: Schema) -> InputLayout:
         """Say where each input comes from."""
-        fields = np.concatenate([block.fields for block in self.blocks])
-        kinds = np.concatenate([np.full(len(block.fields), block.kind) for block in self.blocks])
+        fields = np.concatenate([np.empty(0, np.int64), *(block.fields for block in self.blocks)])
+        kinds = np.repeat([b.kind for b in self.blocks], [len(b.fields) for b in self.blocks])
         return InputLayout(np.where(fields < 0, -1, schema.columns[fields]), kinds)
 
     def transform(self, matrix: np.ndarray) -> np.ndarray:
@@ -69,3 +94,12 @@ class Encoder(Record, kind="encoder"):
             block.pass_back(amounts[span], amounts[: span.start])
         columns = self.layout(schema).columns
         return np.bincount(columns[columns >= 0], amounts[columns >= 0], schema.n_columns)
+
+    def _with_constants(self, matrix: np.ndarray, earlier: np.ndarray | None = None) -> Encoder:
+        fields = np.flatnonzero(~growth.has_input(self.blocks, matrix.shape[1]))
+        values = np.fmax.reduce(matrix[:, fields])
+        if earlier is not None:
+            values = np.where(np.isnan(earlier[fields]), values, earlier[fields])
+        known = ~np.isnan(values)
+        fields, values = fields[known].tolist(), values[known].tolist()
+        return replace(self, constant_fields=tuple(fields), constants=tuple(values))

@@ -2,217 +2,213 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from skbayesdisc._records import Record
-from skbayesdisc._tables.rows import sort_rows
-from skbayesdisc._tables.table import Table, Value
+from skbayesdisc._tables.cells import ColumnError
+from skbayesdisc._tables.findings import Findings
+from skbayesdisc._tables.readers.base import Choice, Ignored, Reader
+from skbayesdisc._tables.readers.category import Category
+from skbayesdisc._tables.readers.choice import Chooser
+from skbayesdisc._tables.readers.date import Date
+from skbayesdisc._tables.readers.number import Number
+from skbayesdisc._tables.table import Table
 
-_FEW = 10  # Up to this many different values are levels, whatever they look like.
-_MAX_LEVELS = 256
-_FLOAT32 = np.finfo(np.float32)
-
-_WRITTEN_NUMBER = re.compile(
-    r"""(?=.*\d) [-+\u2212(<>]? [$€£¥]? \s? -?
-    (\d{1,3} ([\s,.'\u2019] \d{2,3})* [\s,.'\u2019] \d{3} | \d*) ([.,] \d+)? ([eE] [-+]? \d+)?
-    (\s? [-%$€£¥)] | \s [a-zA-Z]{1,3})?""",
-    re.VERBOSE,
-)
-_WRITTEN_DATE = re.compile(
-    r"""(\d{4} [-/.] \d\d? [-/.] \d\d? | \d\d? [-/.\s] (\d\d? | [a-zA-Z]{3,9}) [-/.\s] (\d\d){1,2}
-    | [a-zA-Z]{3,9} \s \d\d? , \s \d{4}) ([\sT] .*)?""",
-    re.VERBOSE,
-)
+MOST_CELLS = 500_000_000  # Rows times inputs: 2 GB of float32, and three times CIFAR-10.
+# A column's distinct cells are read once a block, so blocks are large: about 8 MB of fields.
+_FIELDS_A_BLOCK = 2**20
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Schema(Record, kind="schema"):
-    """Each column's sorted levels: None if it holds numbers, and none at all if it is ignored.
+    """The ``readers`` of those of ``n_columns`` columns that are not plain numbers.
 
-    A ``direct`` schema reads finite numbers alone, which go to the network as they are.
+    The matrix that they fill has each column's first field at the column's own position. The
+    readers' further fields follow, in order. A ``direct`` schema reads finite numbers alone, which
+    go to the network as they are.
     """
 
-    column_levels: tuple[tuple[str, ...] | None, ...]
-    direct: bool
+    n_columns: int
+    readers: tuple[Reader, ...] = ()
+    direct: bool = False
 
-    @classmethod
-    def of_numbers(cls, n_columns: int) -> Schema:
-        """Give the schema of ``preprocessing=None``."""
-        return cls((None,) * n_columns, direct=True)
-
-    @property
-    def n_columns(self) -> int:
-        """The number of the user's columns."""
-        return len(self.column_levels)
-
-    @property
-    def columns(self) -> np.ndarray:
-        """The user's column behind each field of the matrix that `read` gives."""
-        return np.arange(self.n_columns)
-
-    @cached_property
-    def levels(self) -> dict[int, list[str]]:
-        """The levels of each column, by position, that does not hold numbers."""
-        return {i: list(own) for i, own in enumerate(self.column_levels) if own is not None}
+    def __post_init__(self) -> None:
+        columns = {reader.column for reader in self.readers}
+        fit = len(columns) == len(self.readers) and all(0 <= c < self.n_columns for c in columns)
+        self.require(fit, "readers of different columns among its own")
 
     @classmethod
     def infer(
-        cls, table: Table, labels: np.ndarray, weights: np.ndarray, categorical_features: Any
-    ) -> Schema:
-        """Decide what each column holds, from rows whose weights are all positive."""
-        declared = _declared_columns(table, categorical_features)
-        counts = np.maximum(weights, 1)  # A light row is still one sighting of its level.
-        numbers = table.numbers()
-        empty = np.flatnonzero(table.numeric)[np.isnan(numbers).all(axis=0)]
-        levels: dict[int, list[str]] = {column: [] for column in empty.tolist()}
-        columns = {
-            column: table.factorize(column)
-            for column in np.flatnonzero(declared | ~table.numeric).tolist()
-        }
-        totals = {}
-        for column, (values, codes) in columns.items():
-            seen = dict(zip(values, np.bincount(codes, counts), strict=True))
-            seen.pop(None, None)
-            has_text = any(isinstance(value, str) for value in seen)
-            if has_text and not declared[column]:
-                _refuse_unparsed(table, column, list(seen), counts.sum())
-            if has_text or declared[column] or not seen or table.has_category_dtype(column):
-                totals[column] = {str(value): total for value, total in seen.items()}
-                levels[column] = _common_levels(totals[column])
+        cls, table: Table, labels: np.ndarray, weights: np.ndarray, declared: Mapping[int, str]
+    ) -> tuple[Schema, dict[int, str]]:
+        """Decide what each column holds, and note by column what the user should know of that.
 
-        if any(len(seen) > _FEW for seen in totals.values()):
-            # Rows that differ in their label alone are two sightings of a level, not one repeated.
-            all_codes = [codes for _, codes in columns.values()]
-            n_distinct = int(sort_rows(labels, numbers, *all_codes)[1].sum())
-            has_numbers = len(levels) < len(declared)
-            for column, by_level in totals.items():
-                sightings = list(by_level.values())
-                if not declared[column] and _are_identifiers(sightings, n_distinct, has_numbers):
-                    levels[column] = []
-        by_column = (tuple(levels[i]) if i in levels else None for i in range(len(declared)))
-        return cls(tuple(by_column), direct=False)
-
-    @property
-    def n_levels(self) -> np.ndarray:
-        """Each column's number of levels; 0 for numbers and for an ignored column."""
-        result = np.zeros(self.n_columns, np.int64)
-        result[list(self.levels)] = [len(levels) for levels in self.levels.values()]
-        return result
-
-    def check_declared(self, table: Table, categorical_features: Any) -> None:
-        """Refuse to take as categories a column that is already read as numbers."""
-        for column in np.flatnonzero(_declared_columns(table, categorical_features)).tolist():
-            if column not in self.levels:
-                raise ValueError(
-                    f"{table.describe(column)} is in categorical_features, but training began with "
-                    "it as numbers. To start afresh, call fit with warm_start=False."
-                )
-
-    def read(self, table: Table) -> np.ndarray:
-        """Give float64 numbers, level numbers (-1 if unseen), and NaN for gaps and ignored columns.
-
-        The result may share its memory with the user's table.
+        The weights are positive. Labels of an integer dtype are classes, and others are numbers.
+        ``declared`` has the kinds that the user gave, by position.
         """
-        if not self.levels and table.numeric.all():
-            matrix = table.numbers()
-        else:
-            matrix = np.empty((len(table), self.n_columns))
-            matrix[:, table.numeric] = table.numbers()
-            for column in sorted({*self.levels, *np.flatnonzero(~table.numeric).tolist()}):
-                matrix[:, column] = self._read_column(table, column)
-        infinite = np.isinf(matrix)
-        if infinite.any():
-            raise ValueError(
-                f"{table.describe(infinite.any(axis=0).argmax())} holds an infinity. Replace it "
-                "with a number or a missing value."
-            )
-        if self.direct:
-            _check_finite(matrix, table)
+        chooser = Chooser(table, labels, weights, declared)
+        choices = _choose(table, chooser, chooser.candidates())
+        notes = {choice.reader.column: choice.note for choice in choices if choice.note}
+        return cls(table.n_columns, _unless_plain(choices)), notes
+
+    def extended(
+        self,
+        table: Table,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        declared: Mapping[int, str] | None = None,
+    ) -> Schema:
+        """Learn from more rows the levels that are new, and the columns that were empty.
+
+        All fields keep their places, and all levels their numbers. If nothing is new, the result
+        is this schema itself.
+        """
+        chooser = Chooser(table, labels, weights, declared or {})
+        empty = [r.column for r in self.readers if isinstance(r, Ignored) and r.empty]
+        choices = [c for c in _choose(table, chooser, empty) if not isinstance(c.reader, Ignored)]
+        filled = {choice.reader.column for choice in choices}
+        readers = tuple(
+            r.extended(chooser.column(r.column)) if isinstance(r, Category) else r
+            for r in self.readers
+            if r.column not in filled
+        )
+        readers += _unless_plain(choices)
+        return self if readers == self.readers else replace(self, readers=readers)
+
+    def reader(self, column: int) -> Reader:
+        """Give a column's reader."""
+        return self._readers.get(column) or Number(column)
+
+    def fields_of(self, column: int) -> np.ndarray:
+        """Give the places in the matrix of a column's fields."""
+        return self._places.get(column, np.array([column]))
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """The user's column behind each field."""
+        further = [reader.column for reader in self.readers for _ in reader.sorts[1:]]
+        return np.r_[: self.n_columns, further].astype(np.int64)
+
+    @cached_property
+    def n_levels(self) -> np.ndarray:
+        """Each field's sort: its number of levels, or `NUMBER` (0) or `DIRECT` (-1)."""
+        sorts = np.zeros(len(self.columns), np.int64)
+        for reader in self.readers:
+            sorts[self._places[reader.column]] = reader.sorts
+        return sorts
+
+    def read(self, table: Table, *, judge: bool = False) -> np.ndarray:
+        """Give the float64 fields (rows, fields), which may share memory with the user's table.
+
+        A gap is NaN, and a level is its number, or -1 if unseen. Cells that cannot be read are
+        gaps; under ``judge`` they bring a warning or, if they are most of a column, an error.
+        """
+        findings = Findings(table)
+        matrix = self._read(table, findings)
+        (findings.judge_unread if judge or self.direct else findings.raise_errors)()
         return matrix
 
-    def _read_column(self, table: Table, column: int) -> np.ndarray | float:
-        levels = self.levels.get(column)
-        if levels == []:
-            return np.nan
-        values, codes = table.factorize(column)
-        if levels is not None:
-            known = {level: float(number) for number, level in enumerate(levels)}
-            values = [None if value is None else known.get(str(value), -1.0) for value in values]
-        elif text := [value for value in values if isinstance(value, str)]:
-            raise ValueError(
-                f"{table.describe(column)} is read as numbers, but holds the text {text[0]!r}."
+    def batches(self, table: Table, n_rows: int) -> Iterator[np.ndarray]:
+        """Yield the fields of ``n_rows`` rows at a time, and judge the table before the last."""
+        findings = Findings(table)
+        is_text = not table.numeric.all()
+        step = n_rows * max(1, is_text * _FIELDS_A_BLOCK // (len(self.columns) * n_rows))
+        for start in range(0, len(table), step):
+            matrix = self._read(
+                table[start : start + step] if step < len(table) else table, findings
             )
-        return np.array(values, np.float64)[codes]
+            (findings.raise_errors if start + step < len(table) else findings.judge_unread)()
+            for first in range(0, len(matrix), n_rows):
+                yield matrix[first : first + n_rows]
+
+    @cached_property
+    def _readers(self) -> dict[int, Reader]:
+        return {reader.column: reader for reader in self.readers}
+
+    @cached_property
+    def _places(self) -> dict[int, np.ndarray]:
+        return {column: np.flatnonzero(self.columns == column) for column in self._readers}
+
+    def _read(self, table: Table, findings: Findings) -> np.ndarray:
+        if not self.readers and table.numeric.all():
+            matrix = table.numbers()
+        else:
+            matrix = np.empty((len(table), len(self.columns)), order="F")
+            matrix[:, np.flatnonzero(table.numeric)] = table.numbers()
+            for column in sorted({*self._readers, *np.flatnonzero(~table.numeric).tolist()}):
+                matrix[:, self.fields_of(column)] = _read_column(
+                    self.reader(column), table, findings
+                )
+        if not np.isfinite(matrix).all():
+            for column in self.columns[np.isinf(matrix).any(axis=0)].tolist():
+                findings.errors[column] = (
+                    "holds an infinity. Replace it with a number or a missing value."
+                )
+        if self.direct:
+            fits = (matrix.min(axis=0) >= -_FLOAT32_MAX) & (matrix.max(axis=0) <= _FLOAT32_MAX)
+            for column in np.flatnonzero(~fits).tolist():
+                findings.errors.setdefault(column, _not_finite(table, column))
+        return matrix
 
 
-def _check_finite(matrix: np.ndarray, table: Table) -> None:
-    """Refuse what a network cannot take without an encoder."""
-    fits = (matrix.min(axis=0) >= _FLOAT32.min) & (matrix.max(axis=0) <= _FLOAT32.max)
-    if not fits.all():
+def check_size(n_rows: int, n_inputs: int) -> None:
+    """Refuse, before it is allocated, an encoded table that is too large to train on."""
+    if n_rows * n_inputs > MOST_CELLS:
         raise ValueError(
-            f"{table.describe(fits.argmin())} holds NaN or a number too large for float32, which "
-            "only preprocessing='auto' accepts."
+            f"X would be encoded as {n_rows:,} rows of at least {n_inputs:,} inputs, above the "
+            f"limit of {MOST_CELLS:,} cells. Each level of a category is an input: drop columns or "
+            "merge levels, or give partial_fit the rows in chunks."
         )
 
 
-def _declared_columns(table: Table, categorical_features: Any) -> np.ndarray:
-    """Turn names, positions or a mask into a mask."""
-    mask = np.zeros(len(table.numeric), bool)
-    items = [] if categorical_features is None else list(categorical_features)
-    if any(isinstance(item, bool | np.bool_) for item in items):
-        if len(items) != len(mask) or np.array(items).dtype != bool:
-            raise ValueError(
-                f"As a mask, categorical_features needs a boolean for each of the {len(mask)} "
-                f"columns; got {categorical_features!r}."
-            )
-        return np.array(items)
-    positions = {name: position for position, name in enumerate(table.names)}
-    for item in items:
-        position = positions.get(item, len(mask)) if isinstance(item, str) else item
-        if position >= len(mask):
-            raise ValueError(
-                f"categorical_features lists {item!r}, which is neither the name nor the position "
-                f"of one of the {len(mask)} columns."
-            )
-        mask[position] = True
-    return mask
+def _choose(table: Table, chooser: Chooser, columns: Iterable[int]) -> list[Choice]:
+    """Choose some columns' readers; if any fails, raise one error for all that is wrong."""
+    findings, choices, n_inputs = Findings(table), [], 0
+    for column in columns:
+        try:
+            choices.append(chooser.choose(column))
+        except ColumnError as error:
+            findings.errors[column] = str(error)
+            choices.append(Choice(Ignored(column)))
+        except TypeError as error:
+            raise TypeError(f"{table.describe(column)} {error}") from error
+        n_inputs += sum(sort for sort in choices[-1].reader.sorts if sort > 2)
+        check_size(len(table), n_inputs)
+    if findings.errors:
+        Schema(table.n_columns, _unless_plain(choices))._read(table, findings)
+        findings.raise_errors()
+    return choices
 
 
-def _refuse_unparsed(table: Table, column: int, values: list[Value], n_rows: float) -> None:
-    """Raise if a column of text is mostly many different numbers or dates."""
-    text = sorted(value for value in values if isinstance(value, str))
-    enough = max(min(_FEW, n_rows / 2), 0.75 * len(values))
-    dates = list(filter(_WRITTEN_DATE.fullmatch, text))
-    written = list(filter(_WRITTEN_NUMBER.fullmatch, text))
-    if len(dates) > enough:
-        problem = f"dates as text, such as {dates[0]!r}. Derive numbers from it or drop it"
-    elif len(values) - len(text) + len(written) > enough:
-        problem = (
-            f"many different numbers, but {(written or text)[0]!r} cannot be read as one. Convert "
-            "it (pandas.read_csv has na_values, decimal and thousands)"
-        )
-    else:
-        return
-    raise ValueError(
-        f"{table.describe(column)} holds {problem}, or list it in categorical_features."
-    )
+def _unless_plain(choices: list[Choice]) -> tuple[Reader, ...]:
+    readers = (choice.reader for choice in choices)
+    return tuple(r for r in readers if not (isinstance(r, Number) and r.is_plain))
 
 
-def _common_levels(totals: dict[str, float]) -> list[str]:
-    """Keep the commonest levels among those that recur; the rest will count as unseen."""
-    recurring = sorted((-total, level) for level, total in totals.items() if total >= 2)
-    return sorted(level for _, level in recurring[:_MAX_LEVELS])
+def _read_column(reader: Reader, table: Table, findings: Findings) -> np.ndarray | float:
+    if isinstance(reader, Ignored):
+        return np.nan
+    cells = table.cells(reader.column, reader.zone if isinstance(reader, Date) else None)
+    try:
+        reading = reader.read(cells)
+    except ColumnError as error:
+        findings.errors[reader.column] = str(error)
+        return np.nan
+    except TypeError as error:
+        raise TypeError(f"{table.describe(reader.column)} {error}") from error
+    findings.count(reader, cells, reading)
+    return reading.fields
 
 
-def _are_identifiers(totals: list[float], n_distinct_rows: int, has_numbers: bool) -> bool:
-    """Tell whether nearly every distinct row has its own level, however often the rows repeat.
-
-    In a table of categories alone that is also true of the finest one, whose levels are common.
-    """
-    one_a_row = len(totals) > max(_FEW, 0.9 * n_distinct_rows)
-    return one_a_row and (has_numbers or bool(np.median(totals) < _FEW))
+def _not_finite(table: Table, column: int) -> str:
+    cells = table.cells(column)
+    unread = Number(column).read(cells).unread
+    problem = "NaN or a number too large for float32"
+    if unread.any():
+        problem = f"the text {cells.values[cells.codes[unread.argmax()]]!r}"
+    return f"holds {problem}, which only preprocessing='auto' accepts."

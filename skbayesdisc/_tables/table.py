@@ -1,29 +1,24 @@
-"""One view of arrays, lists, pandas and Polars frames, which imports neither library."""
+"""One view of arrays, and of the frames that narwhals reads: pandas, Polars, Arrow and others."""
 
 from __future__ import annotations
 
-import datetime
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
-from numbers import Number
+from functools import cached_property
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.utils.validation import validate_data
 
-Value = float | str | None  # What a cell means: a number, text or a gap.
-
-_TEMPORAL = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+from skbayesdisc._tables.cells import Cells
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    """The user's rows, not copied, and which columns have a numeric or boolean dtype."""
+    """The user's rows, not copied, and what the user calls each column."""
 
     data: Any
-    numeric: np.ndarray
+    names: Sequence[Any]
 
     def __len__(self) -> int:
         return len(self.data)
@@ -32,128 +27,88 @@ class Table:
         return replace(self, data=self.data[rows])
 
     @property
-    def names(self) -> Sequence[Any]:
-        """What the user calls each column."""
-        return range(len(self.numeric))
+    def n_columns(self) -> int:
+        """The number of columns."""
+        return len(self.names)
+
+    @property
+    def numeric(self) -> np.ndarray:
+        """Which columns have a numeric or boolean dtype."""
+        return np.full(self.n_columns, self.data.dtype.kind in "biuf")
 
     def numbers(self) -> np.ndarray:
         """Give the `numeric` columns as one float64 matrix, which may be the user's own."""
-        return np.asarray(self.data if self.numeric.all() else self.data[:, :0], np.float64)
+        return np.asarray(self.data if self.numeric[0] else self.data[:, :0], np.float64)
+
+    def cells(self, column: int, zone: str | None = None) -> Cells:
+        """Give a column's cells. Times of a dtype with a zone are on the wall clock of ``zone``."""
+        return _cells(self.data[:, column])
+
+    def zone(self, column: int) -> str | None:
+        """Give the time zone of a column's dtype."""
+        return None
 
     def has_category_dtype(self, column: int) -> bool:
         """Tell whether a column's dtype says that even its numbers are levels."""
         return False
 
-    def factorize(self, column: int) -> tuple[list[Value], np.ndarray]:
-        """Give a column's distinct values, and each row's position among them."""
-        cells = self._cells(column)
-        try:
-            distinct = dict.fromkeys(cells)
-        except TypeError as error:
-            raise TypeError(
-                f"{self.describe(column)} holds an {error}. Each cell of the X argument must be "
-                "a string, a number or missing."
-            ) from error
-        positions: dict[Value, int] = {}
-        for cell in distinct:
-            distinct[cell] = positions.setdefault(self._value(cell, column), len(positions))
-        return list(positions), np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
-
-    def match_columns(self, estimator: Any, *, reset: bool) -> None:
-        """Record the columns' number and names on the estimator if ``reset``, or compare them."""
-        validate_data(estimator, self.data, reset=reset, skip_check_array=True)
-
     def describe(self, column: int) -> str:
         """Name a column, to begin a message."""
         return f"Column {self.names[int(column)]!r}"
 
-    def _cells(self, column: int) -> list[Any]:
-        return list(self.data[:, column])
 
-    def _value(self, cell: Any, column: int) -> Value:
-        """Give equal values to cells that mean the same, such as 2, 2.0 and " 2"."""
-        if isinstance(cell, str | bytes):
-            return _parse(cell.decode() if isinstance(cell, bytes) else cell)
-        if is_missing(cell):
-            return None
-        if isinstance(cell, _TEMPORAL):
-            raise ValueError(
-                f"{self.describe(column)} holds dates or times, such as {cell}. Derive numbers "
-                "from it (an age, a month, a weekday) or drop it."
+@dataclass(frozen=True, eq=False)
+class Frame(Table):
+    """A narwhals frame and its columns' dtypes."""
+
+    dtypes: Sequence[Any]
+
+    @classmethod
+    def of(cls, frame: nw.DataFrame[Any]) -> Frame:
+        """Wrap a frame."""
+        return cls(frame, frame.columns, frame.schema.dtypes())
+
+    @cached_property
+    def numeric(self) -> np.ndarray:
+        """Which columns have a numeric or boolean dtype."""
+        return np.array([isinstance(dtype, _NUMERIC) for dtype in self.dtypes])
+
+    def numbers(self) -> np.ndarray:
+        """Give the `numeric` columns as one float64 matrix, which may be the user's own."""
+        if self.numeric.all() and not any(isinstance(dtype, nw.Boolean) for dtype in self.dtypes):
+            return np.asarray(self.data.to_numpy(), np.float64)
+        columns = [self.cells(column).array for column in np.flatnonzero(self.numeric).tolist()]
+        return np.array(columns, np.float64).reshape(-1, len(self)).T
+
+    def cells(self, column: int, zone: str | None = None) -> Cells:
+        """Give a column's cells. Times of a dtype with a zone are on the wall clock of ``zone``."""
+        series, dtype = self.data.get_column(self.names[column]), self.dtypes[column]
+        if self.zone(column):
+            series = (series.dt.convert_time_zone(zone) if zone else series).dt.replace_time_zone(
+                None
             )
-        if isinstance(cell, complex | np.complexfloating):
-            raise ValueError(f"{self.describe(column)} holds {cell}. Complex data not supported.")
-        if isinstance(cell, Number | np.bool_):
-            return float(cell) + 0.0  # type: ignore[arg-type]  # The sum turns -0.0 into 0.0.
-        return str(cell)
+        if isinstance(dtype, nw.Boolean):
+            series = series.cast(nw.Float64)  # With gaps, NumPy would get objects.
+        if isinstance(dtype, (*_NUMERIC, nw.Datetime, nw.Date, nw.Duration)):
+            return _cells(series.to_numpy())
+        return Cells(np.fromiter(series.to_list(), object, len(self)))
 
-
-class PandasTable(Table):
-    def __getitem__(self, rows: slice | np.ndarray) -> Table:
-        return replace(self, data=self.data.iloc[rows])
-
-    @property
-    def names(self) -> Sequence[Any]:
-        return self.data.columns.tolist()
-
-    def numbers(self) -> np.ndarray:
-        frame = self.data if self.numeric.all() else self.data.iloc[:, self.numeric]
-        return frame.to_numpy(np.float64, na_value=np.nan)
+    def zone(self, column: int) -> str | None:
+        """Give the time zone of a column's dtype."""
+        return getattr(self.dtypes[column], "time_zone", None)
 
     def has_category_dtype(self, column: int) -> bool:
-        return self.data.iloc[:, column].dtype.name == "category"
-
-    def _cells(self, column: int) -> list[Any]:
-        return self.data.iloc[:, column].to_numpy(object).tolist()
+        """Tell whether a column's dtype says that even its numbers are levels."""
+        return isinstance(self.dtypes[column], nw.Categorical | nw.Enum)
 
 
-class PolarsTable(Table):
-    @property
-    def names(self) -> Sequence[Any]:
-        return self.data.columns
-
-    def numbers(self) -> np.ndarray:
-        if not self.numeric.any():
-            return np.empty((len(self), 0))
-        frame = self.data if self.numeric.all() else self.data[:, np.flatnonzero(self.numeric)]
-        return np.asarray(frame.to_numpy(), np.float64)
-
-    def has_category_dtype(self, column: int) -> bool:
-        return self.data.to_series(column).dtype.base_type().__name__ in ("Categorical", "Enum")
-
-    def match_columns(self, estimator: Any, *, reset: bool) -> None:
-        # scikit-learn 1.6 does not see the names of a Polars 2 frame.
-        if reset:
-            estimator.n_features_in_ = len(self.names)
-            estimator.feature_names_in_ = np.array(self.names, object)
-        elif not hasattr(estimator, "feature_names_in_"):
-            super().match_columns(estimator, reset=False)
-        else:
-            for given, fitted in zip_longest(self.names, estimator.feature_names_in_):
-                if given != fitted:
-                    raise ValueError(
-                        "The feature names should match those that were passed during fit, in "
-                        f"order; got {given!r} in place of {fitted!r}."
-                    )
-
-    def _cells(self, column: int) -> list[Any]:
-        return self.data.to_series(column).to_list()
+_NUMERIC = (
+    *(nw.Float64, nw.Float32, nw.Int64, nw.Int32, nw.Int16, nw.Int8),
+    *(nw.UInt64, nw.UInt32, nw.UInt16, nw.UInt8, nw.Boolean),
+)
 
 
-def is_missing(cell: Any) -> bool:
-    """Recognise None, and NaN, NaT and ``pandas.NA``, none of which equals itself."""
-    same = cell == cell
-    return cell is None or not (same is True or same is np.True_)
-
-
-def _parse(text: str) -> Value:
-    text = unicodedata.normalize("NFC", text.strip())
-    if text.lower() in ("false", "true"):
-        return float(text.lower() == "true")
-    if "_" in text:  # Python would read "1_2" as 12.
-        return text
-    try:
-        number = float(text)
-    except ValueError:
-        return text or None
-    return number + 0.0 if number == number else None
+def _cells(array: np.ndarray) -> Cells:
+    kind = array.dtype.kind
+    dtype = np.float64 if kind in "biuf" else array.dtype if kind in "mM" else object
+    return Cells(array.astype(dtype, copy=False))

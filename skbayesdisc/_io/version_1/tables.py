@@ -12,16 +12,23 @@ from skbayesdisc._novelty import Novelty
 from skbayesdisc._tables.blocks import Direct, Gaps, Levels, Scores
 from skbayesdisc._tables.encoder import Encoder
 from skbayesdisc._tables.enrichment import Components, Ramps
+from skbayesdisc._tables.readers.base import Ignored, Reader
+from skbayesdisc._tables.readers.category import Category, spelling
 from skbayesdisc._tables.schema import Schema
 
 
 def schema(fit: dict[str, Any]) -> Schema:
     """Give the schema; ``levels`` listed the columns that were not numbers."""
-    levels = {column: tuple(names) for column, names in fit["levels"]}
     n_columns = fit["attributes"]["n_features_in_"]
     if n_columns > 2**24:
         raise ValueError(f"it claims {n_columns} columns")
-    return Schema(tuple(map(levels.get, range(n_columns))), direct=fit["encoder"] is None)
+    readers = tuple(_reader(column, levels) for column, levels in fit["levels"])
+    return Schema(n_columns, readers, direct=fit["encoder"] is None)
+
+
+def _reader(column: int, levels: list[str]) -> Reader:
+    """Levels matched by number or by exact text, and a number was written as a float."""
+    return Category(column, tuple(map(spelling, levels)), exact=True) if levels else Ignored(column)
 
 
 def encoder(fit: dict[str, Any], n_inputs: int) -> Encoder:
@@ -31,9 +38,10 @@ def encoder(fit: dict[str, Any], n_inputs: int) -> Encoder:
     numeric, gaps, ramps = old["numeric"], old["gap_columns"], old["ramp_scores"]
     means = np.split(old["means"], np.cumsum([len(numeric), len(old["levels"]), len(gaps)]))
     two_levels = old["two_level_columns"]
+    n_levels = np.bincount(old["level_columns"])[old["level_columns"]]
     return Encoder(()).appended(
         Scores(numeric, old["centre"], old["spread"], np.isin(numeric, two_levels), means[0]),
-        Levels(old["level_columns"], old["levels"], means[1]),
+        Levels(old["level_columns"], old["levels"], n_levels, means[1]),
         Gaps(gaps, np.isin(gaps, two_levels), means[2]),
         Ramps(numeric[ramps], ramps, old["knots"] - means[0][ramps], means[3]),
         Components(np.full(old["loadings"].shape[1], -1), old["loadings"]),

@@ -4,11 +4,14 @@ from numpy.testing import assert_allclose
 
 from skbayesdisc._tables.encoder import Encoder
 from skbayesdisc._tables.enrichment import enrich
+from skbayesdisc._tables.readers.category import Category
 from skbayesdisc._tables.schema import Schema
 
 
 def schema(n_levels):
-    return Schema(tuple(tuple(map(str, range(n))) or None for n in n_levels), direct=False)
+    return Schema(
+        len(n_levels), tuple(Category(i, tuple("abcd"[:n])) for i, n in enumerate(n_levels) if n)
+    )
 
 
 def fit(matrix, n_levels=None, weights=None):

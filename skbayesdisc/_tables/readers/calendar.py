@@ -1,0 +1,162 @@
+"""Dates and times as people write them. dateutil reads the day; the rules here say which way."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from dateutil import parser
+
+_OTHER_MONTHS = (  # German, French, Spanish, Italian, Portuguese and Dutch.
+    "januar jänner janvier janv enero ene gennaio gen janeiro januari",
+    "februar février févr fév febrero febbraio fevereiro fev februari",
+    "märz mär mrz mars marzo março maart mrt",
+    "avril avr abril abr aprile",
+    "mai mayo maggio mag maio mei",
+    "juni juin junio giugno giu junho",
+    "juli juillet juil julio luglio lug julho",
+    "août agosto ago augustus",
+    "septembre septiembre settembre set setembro",
+    "oktober okt octobre octubre ottobre ott outubro out",
+    "novembre noviembre novembro",
+    "dezember dez décembre déc diciembre dic dicembre dezembro",
+)
+_CLOCK = re.compile(
+    r"""(?: ^ | (?<=\d) [T:] | ,? \s+ (?: at \s | - \s )? )
+    (\d\d?) (?= : | \s? [ap]\.?m ) (?: : (\d\d) (?: : (\d\d (?:[.,]\d+)?) )? )?
+    (?: \s? ([ap]) \.?m\.? )?
+    (?: \s? (?: (Z | UTC | GMT)? (?: ([-+]) (\d\d?) :? (\d\d)? )? | [A-Z]{1,3}T ) )
+    (?= $ | \s \d{4} $ )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_YEAR = r"(?:1[5-9]|2[01])\d\d"  # Other numbers of four digits are more likely part of a code.
+_ISO = re.compile(rf"{_YEAR}(-\d\d-\d\d([T ]\d\d:\d\d.*)?|\d{{4}}(T\d{{4}}.*)?|-W\d\d(-\d)?)")
+_THREE_NUMBERS = re.compile(r"(\d{1,4})([-/. ]) ?(\d\d?)\2 ?(\d{1,4})\.?")
+_MONTH_AND_YEAR = re.compile(rf"(\d\d?)[-/]({_YEAR})|({_YEAR})[-/m](\d\d?)")
+_QUARTER = re.compile(rf"({_YEAR})[-/ ]?q([1-4])|q([1-4])[-/ ]?({_YEAR})")
+_TOKEN = re.compile(r"\d+|[^\W\d]+")
+_EAST_ASIAN = str.maketrans("年月년월", "----", "日일")
+_DEFAULT = datetime.datetime(2000, 1, 1)  # For parts that are not written; a leap year.
+_CACHED = 2**15  # The days of 90 years: dateutil takes 30 microseconds over each.
+_LONGEST = 64  # No date is written with more characters, so longer text need not be tried.
+
+
+class _Vocabulary(parser.parserinfo):
+    JUMP = [*parser.parserinfo.JUMP, "de", "del", "er"]  # noqa: RUF012
+    MONTHS = [  # noqa: RUF012
+        (*english, *others.split())
+        for english, others in zip(parser.parserinfo.MONTHS, _OTHER_MONTHS, strict=True)
+    ]
+
+
+_VOCABULARY = _Vocabulary()
+_PARSER = parser.parser(_VOCABULARY)
+
+
+class Written(NamedTuple):
+    """A cell's text, with its time of day taken out."""
+
+    day: str  # Empty for a time alone.
+    seconds: float
+    offset: float | None  # In seconds east of Greenwich, if the text gives it.
+
+
+def read_iso(text: str) -> datetime.datetime | None:
+    """Read ISO 8601, the commonest spelling, fifty times as fast as dateutil would."""
+    try:
+        return datetime.datetime.fromisoformat(text) if _ISO.fullmatch(text) else None
+    except ValueError:
+        return None
+
+
+def split(text: str) -> Written | None:
+    """Take out the time of day, which leaves a column few different days to read."""
+    if len(text) > _LONGEST:
+        return None
+    if not (clock := _CLOCK.search(text)):
+        return Written(text, 0, None)
+    hour, minute, second, half, utc, sign, zone_hours, zone_minutes = clock.groups("")
+    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+    seconds = float(second.replace(",", ".") or 0)
+    if int(hour) > (12 if half else 23) or int(minute or 0) > 59 or seconds >= 61:
+        return None
+    offset = 3600 * int(zone_hours or 0) + 60 * int(zone_minutes or 0)
+    return Written(
+        text[: clock.start()] + text[clock.end() :],
+        3600 * hours + 60 * int(minute or 0) + seconds,
+        (-offset if sign == "-" else offset) if utc or sign else None,
+    )
+
+
+def short_year(day: str, order: str) -> int | None:
+    """Give the year, if it is written with two digits when the day is read in this order."""
+    early, late = (dict(_unambiguous(day, first)).get(order) for first in (1900, 2000))
+    return int(late[-2:]) if late and late != early else None
+
+
+@lru_cache(maxsize=_CACHED)
+def readings(day: str, first_year: int) -> dict[str, datetime.date]:
+    """Give the date under each order, of "dmy", "mdy" and "ymd", that makes it one.
+
+    A year of two digits falls in the hundred years from ``first_year``.
+    """
+    dates = {}
+    for order, text in _unambiguous(day, first_year):
+        if date := _parse(text):
+            dates[order] = date
+    return dates
+
+
+@lru_cache(maxsize=_CACHED)
+def _parse(text: str) -> datetime.date | None:
+    try:
+        return _PARSER.parse(text, _DEFAULT, ignoretz=True).date()
+    except (ValueError, OverflowError):
+        return None
+
+
+def _unambiguous(day: str, first_year: int) -> list[tuple[str, str]]:
+    """Spell the day, for each order that it might be in, so that dateutil has nothing to guess."""
+
+    def spelled(year: str, month: str, day: str) -> str:
+        if len(year) == 2:
+            year = str(first_year + (int(year) - first_year) % 100)
+        if month.isdigit():
+            month = _VOCABULARY.MONTHS[int(month) - 1][0] if 1 <= int(month) <= 12 else ""
+        return f"{day} {month} {year}" if month and len(year) == 4 and len(day) <= 2 else ""
+
+    def in_any_order(text: str) -> list[tuple[str, str]]:
+        return [(order, text) for order in ("dmy", "mdy", "ymd")]
+
+    day = day.lower().translate(_EAST_ASIAN).strip("-")
+    if match := _THREE_NUMBERS.fullmatch(day):
+        a, mark, b, c = match.groups()
+        if len(a) == 4:
+            return in_any_order(spelled(a, b, c))
+        if mark in ". " and len(a + b + c) < 6:
+            return []  # More likely a version, as 1.2.10 is.
+        return [("dmy", spelled(c, b, a)), ("mdy", spelled(c, a, b)), ("ymd", spelled(a, b, c))]
+    if match := _MONTH_AND_YEAR.fullmatch(day):
+        return in_any_order(spelled(match[2] or match[3], match[1] or match[4], "1"))
+    if match := _QUARTER.fullmatch(day):
+        month = 3 * int(match[2] or match[3]) - 2
+        return in_any_order(spelled(match[1] or match[4], str(month), "1"))
+    tokens = _TOKEN.findall(day)
+    numbers = [token for token in tokens if token.isdecimal()]
+    words = [token for token in tokens if not (token.isdecimal() or _VOCABULARY.jump(token))]
+    words = [word for word in words if _VOCABULARY.weekday(word) is None]
+    if len(words) != 1 or not _VOCABULARY.month(words[0]) or not 1 <= len(numbers) <= 2:
+        return []
+    month, first, last = words[0], numbers[0], numbers[-1]
+    if len(numbers) == 1:  # Spreadsheets write "Apr-15" for a year, and "15-Apr" for a day.
+        is_year = len(first) == 4 or re.fullmatch(r"\D+[-'/]\d\d", day)
+        return in_any_order(
+            spelled(first, month, "1") if is_year else spelled("2000", month, first)
+        )
+    if len(first) == 4:
+        return in_any_order(spelled(first, month, last))
+    year_last = spelled(last, month, first)
+    year_first = year_last if len(last) == 4 else spelled(first, month, last)
+    return [("dmy", year_last), ("mdy", year_last), ("ymd", year_first)]

@@ -1,0 +1,167 @@
+"""Columns of categories."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from skbayesdisc._tables.cells import SURE_GAP_MARKS, Cells, Value, is_gap, spell
+from skbayesdisc._tables.readers import association
+from skbayesdisc._tables.readers.base import MOST, Choice, Column, Reader, Reading, join_notes
+from skbayesdisc._tables.readers.numerals import plain_number
+
+UNSEEN = -1.0
+ZERO_PADDED = re.compile(r"0\d+")
+_WHOLE = re.compile(r"(-?[1-9]\d*|0)\.0*")
+
+# A long table keeps fewer levels, so that one column's inputs stay near 64 MB.
+MOST_LEVELS, _MOST_LEVELS_IF_LONG, _CELLS_A_COLUMN = 1024, 256, 2**24
+# A second spelling is a slip of the hand unless it has this many rows, and this share of both.
+_OFTEN_ROWS, _OFTEN_SHARE = 5, 0.1
+_SIGNIFICANCE = 0.01  # For the labels to show that two spellings differ in meaning.
+
+
+@dataclass(frozen=True, eq=False)
+class Category(Reader, kind="category"):
+    """Reads the position of a cell among the ``levels``, or `UNSEEN`.
+
+    A cell that is spelled as no level is, takes the first level that is the same number or, unless
+    ``exact``, the same text but for case and spacing.
+    """
+
+    levels: tuple[str, ...]
+    exact: bool = False
+
+    def __post_init__(self) -> None:
+        self.require(len(set(self.levels)) == len(self.levels) > 0, "levels that differ")
+
+    @property
+    def sorts(self) -> tuple[int, ...]:
+        """The sort of each field."""
+        return (len(self.levels),)
+
+    def read(self, cells: Cells) -> Reading:
+        """Read the cells."""
+        numbers = np.array([self._number(value) for value in cells.values])[cells.codes]
+        return Reading(numbers[:, None], numbers == UNSEEN)
+
+    def extended(self, column: Column) -> Category:
+        """Add, after the present levels, the new ones that recur in more rows."""
+        new = {v: total for v, total in column.totals.items() if self._number(v) == UNSEEN}
+        totals, _ = _level_totals(column, new, declared=False)
+        levels = _commonest(totals, MOST_LEVELS - len(self.levels))
+        return replace(self, levels=self.levels + levels) if levels else self
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {level: position for position, level in enumerate(self.levels)}
+
+    @cached_property
+    def _by_meaning(self) -> dict[float | str, int]:
+        return {_meaning(level): self._positions[level] for level in reversed(self.levels)}
+
+    def _number(self, value: Value) -> float:
+        if value is None:
+            return math.nan
+        text = spelling(value)
+        if text in self._positions:
+            return self._positions[text]
+        meaning = _meaning(text)
+        if self.exact and isinstance(meaning, str):
+            return UNSEEN
+        if (position := self._by_meaning.get(meaning)) is None:
+            return math.nan if is_gap(value) else UNSEEN
+        other_code = ZERO_PADDED.fullmatch(text) and ZERO_PADDED.fullmatch(self.levels[position])
+        return UNSEEN if other_code else position
+
+
+def choose_category(column: Column, *, declared: bool) -> Choice | None:
+    """Fit a reader of the commonest levels among those that recur; None if none does."""
+    totals, guess = _level_totals(column, column.totals, declared=declared)
+    limit = np.clip(_CELLS_A_COLUMN // column.counts.sum(), _MOST_LEVELS_IF_LONG, MOST_LEVELS)
+    if not (levels := _commonest(totals, int(limit))):
+        return None
+    recurring = sum(total for total in totals.values() if total >= 2)
+    is_cut = sum(totals[level] for level in levels) < MOST * recurring
+    cut = f"keeps only the {len(levels)} commonest of its {len(totals)} levels" * is_cut
+    return Choice(Category(column.position, levels), join_notes(guess, cut))
+
+
+def spelling(value: Value) -> str:
+    """Write a value as a level: 2, 2.0 and "2.0" are all "2", but "02" stays as it is."""
+    text = spell(value)
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def _meaning(text: str) -> float | str:
+    number = plain_number(text)
+    return " ".join(text.casefold().split()) if number is None else number
+
+
+def _commonest(totals: dict[str, float], limit: int) -> tuple[str, ...]:
+    recurring = sorted((-total, level) for level, total in totals.items() if total >= 2)
+    return tuple(sorted(level for _, level in recurring[:limit]))
+
+
+def _level_totals(
+    column: Column, totals: dict[Value, float], *, declared: bool
+) -> tuple[dict[str, float], str]:
+    """Count each level, merging spellings that differ by accident, and say if that is a guess.
+
+    Spellings that are each common stay apart, as the grades "a" and "A" or the genotypes "aa" and
+    "Aa" must. But where whole words come in several cases, and the labels tell no two spellings
+    apart, the column was just typed carelessly.
+    """
+    groups: dict[float | str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for value, total in totals.items():
+        if value is not None and (text := spelling(value)).lower() not in SURE_GAP_MARKS:
+            is_code = text[0] in "-0123456789" and not isinstance(_meaning(text), str)
+            groups[("code " + text) if is_code else _meaning(text)][text] += total
+    ranked = [sorted(own, key=lambda text: (-own[text], text)) for own in groups.values()]
+    counts = {text: total for own in groups.values() for text, total in own.items()}
+    rivals = [texts for texts in ranked if len(texts) > 1 and counts[texts[1]] >= _OFTEN_ROWS]
+    apart = _told_apart(column, rivals)
+    often = [
+        [text for text in texts if counts[text] >= _often(sum(map(counts.__getitem__, texts)))]
+        for texts in rivals
+    ]
+    often = [texts for texts in often if len(texts) > 1]
+    words = [texts for texts in often if len(texts[0]) > 2]
+    guess = ""
+    if words and not (apart or declared):
+        guess = f"has spellings such as {words[0][0]!r} and {words[0][1]!r} read as one level"
+    else:
+        apart |= {text for texts in often for text in texts}
+    levels: dict[str, float] = defaultdict(float)
+    for texts in ranked:
+        for text in texts:
+            levels[text if text in apart else texts[0]] += counts[text]
+    return levels, guess
+
+
+def _often(total: float) -> float:
+    return max(_OFTEN_ROWS, _OFTEN_SHARE * total)
+
+
+def _told_apart(column: Column, rivals: list[list[str]]) -> set[str]:
+    """Find the spellings whose labels differ from those of their rivals."""
+    if not rivals:
+        return set()
+    yeses, n = association.outcomes(column), np.array(list(column.totals.values()))
+    positions = defaultdict(list)
+    for position, value in enumerate(column.cells.values):
+        positions[spelling(value)].append(position)
+    threshold = _SIGNIFICANCE / sum(len(texts) - 1 for texts in rivals)
+    apart = set()
+    for texts in rivals:
+        own_yeses = np.array([yeses[positions[text]].sum(axis=0) for text in texts])
+        own_n = np.array([n[positions[text]].sum() for text in texts])
+        p = association.p_values(own_yeses, own_n, own_yeses.sum(axis=0), own_n.sum())
+        differ = (p < threshold) & (own_n >= _OFTEN_ROWS)
+        apart |= {text for text, differs in zip(texts, differ, strict=True) if differs}
+    return apart

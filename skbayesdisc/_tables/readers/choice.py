@@ -1,0 +1,193 @@
+"""The rules that decide, once, what each column of the training rows holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from statistics import median
+
+import numpy as np
+
+from skbayesdisc._tables.cells import ColumnError, spell
+from skbayesdisc._tables.readers import identifiers
+from skbayesdisc._tables.readers.base import FEW, MOST, Choice, Column, Ignored
+from skbayesdisc._tables.readers.category import ZERO_PADDED, choose_category
+from skbayesdisc._tables.readers.date import choose_date
+from skbayesdisc._tables.readers.measurements import choose_measurements
+from skbayesdisc._tables.readers.number import GAP_CODES, Number, choose_number, with_gap_codes
+from skbayesdisc._tables.readers.numerals import plain_number
+from skbayesdisc._tables.readers.text import choose_text, is_prose
+from skbayesdisc._tables.table import Table
+
+KINDS = ("number", "category", "date", "text", "ignored")
+_COMPACT_DAYS = 19000101, 21001231  # Whole numbers between these may be days, such as 20150424.
+# Levels are enough for a column when all but this share of its rows have one that recurs.
+_SINGLE_SHARE = 0.1
+_MANY_PHRASES = 64  # More phrases than this are learned faster by their words than one by one.
+
+
+class Chooser:
+    """Chooses readers for the columns of some training rows, whose weights are all positive."""
+
+    def __init__(
+        self, table: Table, labels: np.ndarray, weights: np.ndarray, declared: Mapping[int, str]
+    ) -> None:
+        self._table, self._labels, self._declared = table, labels, declared
+        self._counts = np.maximum(weights, 1)  # A light row is still one sighting of its level.
+        codes = (table.cells(position).codes for position in range(table.n_columns))
+        label_codes = (np.unique(own, return_inverse=True)[1] for own in [labels])
+        self._rows = identifiers.DistinctRows(len(table), chain(label_codes, codes))
+
+    def column(self, position: int) -> Column:
+        """Gather what the rules see of a column."""
+        table = self._table
+        zone = table.zone(position)
+        cells = table.cells(position, zone)
+        return Column(position, table.names[position], cells, self._counts, self._labels, zone)
+
+    def candidates(self) -> Iterator[int]:
+        """Yield the columns that may be other than plain numbers; a wide array has few or none."""
+        table = self._table
+        suspect = ~table.numeric
+        suspect[list(self._declared)] = True
+        if table.numeric.any():
+            numbers = table.numbers()
+            low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+            whole = (low == np.floor(low)) & (high == np.floor(high))
+            counts = (high - low >= MOST * len(table) - 1) & (len(table) > FEW)
+            counts &= identifiers.could_count(len(table), low, high)
+            days = (low >= _COMPACT_DAYS[0]) & (high <= _COMPACT_DAYS[1])
+            coded = np.isin(low, GAP_CODES) | np.isin(high, GAP_CODES)
+            named = np.zeros_like(whole)
+            names = [table.names[position] for position in np.flatnonzero(table.numeric)[whole]]
+            named[whole] = [_names_rows(name) for name in names]
+            suspect[table.numeric] |= np.isnan(low) | coded | (whole & (counts | days | named))
+        yield from np.flatnonzero(suspect).tolist()
+
+    def choose(self, position: int) -> Choice:
+        """Choose a column's reader, or raise a `ColumnError`."""
+        kind = self._declared.get(position)
+        if kind == "ignored":
+            return Choice(Ignored(position))
+        column = self.column(position)
+        if kind is not None:
+            return _as_declared(column, kind)
+        if _is_empty(column):
+            return Choice(Ignored(position, empty=True), "is ignored, since it is empty")
+        if self._table.has_category_dtype(position):
+            return self._among_words(column, declared=True)
+        if column.cells.array.dtype.kind == "M":
+            return _as_declared(column, "date")
+        if not _is_zero_padded(column) and (choice := self._among_numbers(column)):
+            return choice
+        return choose_date(column, declared=False) or self._among_words(column, declared=False)
+
+    def _among_numbers(self, column: Column) -> Choice | None:
+        """Tell quantities from the days, codes and identifiers that are written as numbers."""
+        choice = choose_number(column, declared=False)
+        if choice is None:
+            return None
+        assert isinstance(choice.reader, Number)
+        if choice.reader.units and (date := choose_date(column, declared=False)):
+            return date  # Such as "15-Apr" or "14:35".
+        numbers = choice.reader.read(column.cells).fields[:, 0]
+        known = numbers[np.isfinite(numbers)]
+        if choice.reader.units or not len(known) or (known % 1).any():
+            return with_gap_codes(choice, numbers)
+        distinct = np.unique(known)
+        if (
+            len(distinct) > FEW
+            and _COMPACT_DAYS[0] <= distinct[0] <= distinct[-1] <= _COMPACT_DAYS[1]
+        ):
+            date = choose_date(column, declared=False)
+            if date and not date.note:
+                return date
+        name, filled_share = column.name, len(known) / len(numbers)
+        counts = identifiers.could_count(len(distinct), distinct[0], distinct[-1])
+        is_code = identifiers.says_identifier(name) or identifiers.says_code(name)
+        if (is_code or counts) and self._rows.have_one_each(len(distinct), filled_share):
+            if is_code or identifiers.says_counter(name):
+                return _identifier(column)
+            has_ties = len(distinct) < len(known)
+            if not (has_ties or identifiers.says_variable(name)) and self._table.n_columns > 1:
+                return Choice(choice.reader, "is read as a number, though it may just count rows")
+        elif is_code and len(distinct) > 2 and (category := choose_category(column, declared=True)):
+            return Choice(category.reader, "is read as categories, since its name says codes")
+        return with_gap_codes(choice, numbers)
+
+    def _among_words(self, column: Column, *, declared: bool) -> Choice:
+        """Tell categories from free text, from cells of several numbers and from identifiers."""
+        totals = column.filled.values()
+        are_single = sum(total for total in totals if total < 2) > _SINGLE_SHARE * sum(totals)
+        one_a_row = self._has_one_a_row(column)
+        if len(totals) > FEW:
+            are_rare = are_single or one_a_row
+            are_many = are_rare or len(totals) > _MANY_PHRASES
+            if are_many and not declared and (choice := choose_measurements(column)):
+                return choice
+            prose = are_many and (are_rare or not declared) and is_prose(column)
+            if (prose or one_a_row) and (choice := choose_text(column, prose=prose)):
+                return choice
+        choice = None if one_a_row else choose_category(column, declared=declared)
+        return choice or _identifier(column)
+
+    def _has_one_a_row(self, column: Column) -> bool:
+        """Tell whether nearly every distinct row has its own value, however often the rows repeat.
+
+        In a table of categories alone that is also true of the finest one, whose levels are common.
+        """
+        totals = column.filled.values()
+        if not totals or not self._rows.have_one_each(
+            len(totals), sum(totals) / self._counts.sum()
+        ):
+            return False
+        others = (self._table.cells(position) for position in range(self._table.n_columns))
+        return median(totals) < FEW or any(
+            all(value is None or plain_number(spell(value)) is not None for value in cells.values)
+            for position, cells in enumerate(others)
+            if position != column.position
+        )
+
+
+def _as_declared(column: Column, kind: str) -> Choice:
+    """Read a column as the user says, who then needs to hear only of cells that were lost."""
+    if _is_empty(column):
+        return Choice(Ignored(column.position, empty=True))
+    if kind == "category":
+        choice = choose_category(column, declared=True)
+    elif kind == "text":
+        choice = choose_text(column, prose=True)
+    elif choice := (choose_date if kind == "date" else choose_number)(column, declared=True):
+        return choice
+    else:
+        example = min(map(spell, column.filled))
+        raise ColumnError(f"is declared a {kind}, but holds none; one cell is {example!r}.")
+    return choice or Choice(
+        Ignored(column.position, empty=True), "is ignored: nothing in it recurs"
+    )
+
+
+def _identifier(column: Column) -> Choice:
+    # A few rows may be the start of a stream, in which the values do recur.
+    reader = Ignored(column.position, empty=len(column.filled) <= FEW)
+    return Choice(reader, "is ignored as an identifier, since its values do not recur")
+
+
+def _is_empty(column: Column) -> bool:
+    array = column.cells.array
+    if array.dtype != object:
+        return bool(np.isnan(array).all())
+    return not column.filled and len(column.totals.keys() - {None}) < 2
+
+
+def _is_zero_padded(column: Column) -> bool:
+    """Tell whether a column has codes such as "031", and no fraction to make them numbers."""
+    if column.cells.array.dtype != object:
+        return False
+    texts = [value for value in column.filled if isinstance(value, str)]
+    return any(map(ZERO_PADDED.fullmatch, texts)) and not any("." in text for text in texts)
+
+
+def _names_rows(name: object) -> bool:
+    rules = identifiers.says_identifier, identifiers.says_code, identifiers.says_counter
+    return any(says(name) for says in rules)

@@ -1,0 +1,203 @@
+"""Columns of dates and times: a trend, and the phases of the year, month, week and day."""
+
+from __future__ import annotations
+
+import datetime
+import math
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from skbayesdisc._tables.cells import Cells, ColumnError, Moment, Value, spell
+from skbayesdisc._tables.readers import calendar
+from skbayesdisc._tables.readers.base import (
+    DIRECT,
+    NUMBER,
+    Choice,
+    Column,
+    Reader,
+    Reading,
+    Strays,
+    join_notes,
+    unread,
+)
+
+_EPOCH = datetime.datetime(1970, 1, 1)
+_DAY = 86400
+_ORDERS = ("dmy", "mdy", "ymd")
+_USUAL_FIRST_YEAR = 1969  # POSIX's, for years of two digits.
+
+# Each harmonic gives a sine and a cosine. Three span any function of the weekday, and let the
+# network pick out one month or a few hours. The higher ones are fainter, as in a smooth function.
+_YEAR, _MONTH, _WEEK, _HOURS = range(4)
+_CYCLES = np.array([_YEAR] * 3 + [_MONTH] + [_WEEK] * 3 + [_HOURS] * 3)
+_HARMONICS = np.array([1, 2, 3, 1, 1, 2, 3, 1, 2, 3])
+_AMPLITUDES = 0.7 / np.sqrt(_HARMONICS)
+
+
+@dataclass(frozen=True, eq=False)
+class Date(Reader, kind="date"):
+    """Reads seconds since 1970 on the wall clock, then the sines and cosines of its phases."""
+
+    order: str | None = None  # Of a day such as 03/04/15; None if training had no such day.
+    first_year: int = _USUAL_FIRST_YEAR  # Years of two digits fall in the hundred from here.
+    zone: str | None = None  # Times that have a zone are moved to this one, if it is given.
+    gap_marks: tuple[str, ...] = ()  # Text that means a gap here, besides the usual marks.
+
+    def __post_init__(self) -> None:
+        self.require(self.order in (None, *_ORDERS), f"an order among {_ORDERS}")
+
+    @property
+    def sorts(self) -> tuple[int, ...]:
+        """The sort of each field."""
+        return (NUMBER, *[DIRECT] * 2 * len(_CYCLES))
+
+    def read(self, cells: Cells) -> Reading:
+        """Read the cells."""
+        if cells.array.dtype.kind == "M":
+            since = cells.array.astype("datetime64[us]") - np.datetime64(_EPOCH)
+            return Reading(_fields(since / np.timedelta64(1, "s")), np.zeros(len(cells), bool))
+        seconds = np.array([self._seconds(value) for value in cells.values])
+        return Reading(_fields(seconds)[cells.codes], unread(cells, seconds, self.gap_marks))
+
+    def _seconds(self, value: Value) -> float:
+        moment = _moment(value)
+        if isinstance(moment, calendar.Written):
+            moment = self._resolve(moment)
+        if moment is None:
+            return math.nan
+        if isinstance(moment, datetime.time):
+            moment = datetime.datetime.combine(_EPOCH, moment)
+        elif not isinstance(moment, datetime.datetime):
+            moment = datetime.datetime.combine(moment, datetime.time())
+        if moment.tzinfo is not None:
+            moment = moment.astimezone(_time_zone(self.zone)) if self.zone else moment
+            moment = moment.replace(tzinfo=None)
+        return _DAY * (moment.toordinal() - _EPOCH.toordinal()) + (
+            3600 * moment.hour + 60 * moment.minute + moment.second + moment.microsecond / 1e6
+        )
+
+    def _resolve(self, written: calendar.Written) -> datetime.datetime | None:
+        day: datetime.date | None = _EPOCH
+        if written.day:
+            dates = calendar.readings(written.day, self.first_year)
+            if self.order is None and _is_ambiguous(dates):
+                raise _unsettled(written.day, "training had no date that says")
+            day = dates.get(self.order) if self.order else next(iter(dates.values()), None)
+        if day is None:
+            return None
+        offset = written.offset
+        zone = None if offset is None else datetime.timezone(datetime.timedelta(seconds=offset))
+        midnight = datetime.datetime.combine(day, datetime.time(), zone)
+        return midnight + datetime.timedelta(seconds=written.seconds)
+
+
+def choose_date(column: Column, *, declared: bool) -> Choice | None:
+    """Fit a reader to a column of dates or times; None if it holds something else."""
+    if column.cells.array.dtype.kind == "M":
+        return Choice(Date(column.position, zone=column.zone))
+    strays = Strays(column, declared=declared)
+    days: dict[str, list[Value]] = {}
+    all_utc = True
+    for value in column.filled:
+        moment = _moment(value)
+        if isinstance(moment, calendar.Written) and moment.day:
+            if calendar.readings(moment.day, _USUAL_FIRST_YEAR):
+                days.setdefault(moment.day, []).append(value)
+            else:
+                moment = None
+        if moment is not None:
+            all_utc = all_utc and _offset(moment) == 0
+        elif not strays.admit(value):
+            return None
+    order, guess = _order(sorted(days))
+    contrary = [
+        day for day in days if order and order not in calendar.readings(day, _USUAL_FIRST_YEAR)
+    ]
+    if not all(strays.admit(value) for day in contrary for value in days[day]):
+        raise ColumnError(
+            f"holds dates in more than one order of day, month and year, such as {min(contrary)!r} "
+            "among the others. Convert them, as with pandas.to_datetime."
+        )
+    first_year = _first_year({calendar.short_year(day, order or "dmy") for day in days})
+    reader = Date(column.position, order, first_year, "UTC" if all_utc else None, strays.marks)
+    return Choice(reader, join_notes(guess, strays.note))
+
+
+def _fields(seconds: np.ndarray) -> np.ndarray:
+    """Give the seconds, and the waves of their phases. Only the hour's changes within a day."""
+    days, time = np.divmod(seconds, _DAY)
+    dates = np.nan_to_num(days).astype("datetime64[D]")
+    months = dates.astype("datetime64[M]")
+    in_month = (dates - months).astype(np.float64) / 31
+    in_year = (months.astype(np.int64) % 12 + in_month) / 12
+    phases = np.column_stack([in_year, in_month, days % 7 / 7, time / _DAY])
+    phases[np.isnan(seconds)] = np.nan
+    angles = phases[:, _CYCLES] * (2 * np.pi * _HARMONICS)
+    return np.column_stack([seconds, _AMPLITUDES * np.sin(angles), _AMPLITUDES * np.cos(angles)])
+
+
+def _moment(value: Value) -> Moment | calendar.Written | None:
+    if value is None or isinstance(value, Moment):
+        return value
+    text = spell(value)  # A number may be a day such as 20150424.
+    return calendar.read_iso(text) or calendar.split(text)
+
+
+def _offset(moment: Moment | calendar.Written) -> float | None:
+    if isinstance(moment, calendar.Written):
+        return moment.offset
+    offset = moment.utcoffset() if isinstance(moment, datetime.datetime) else None
+    return None if offset is None else offset.total_seconds()
+
+
+def _time_zone(name: str) -> datetime.tzinfo | None:
+    """Look up a zone's name, or read a fixed offset such as "+02:00"."""
+    offset = name.removeprefix("UTC") or "Z"
+    return (
+        datetime.time.fromisoformat("00" + offset).tzinfo if offset[0] in "Z+-" else ZoneInfo(name)
+    )
+
+
+def _order(days: list[str]) -> tuple[str | None, str]:
+    """Choose the order that reads most days, and say if the choice is a guess.
+
+    The year comes last by custom, and first if the dates then lie closer together.
+    """
+    readings = [calendar.readings(day, _USUAL_FIRST_YEAR) for day in days]
+    if not readings:
+        return None, ""
+    read = {order: [dates[order] for dates in readings if order in dates] for order in _ORDERS}
+    most = max(map(len, read.values()))
+    best = [order for order in _ORDERS if len(read[order]) == most]
+    if len(best) > 1 and best[-1] == "ymd":
+        spans = {order: max(read[order]) - min(read[order]) for order in best}
+        if 2 * spans["ymd"] < spans[best[0]]:
+            return "ymd", f"is read with the year first, as in {days[-1]!r}"
+    if best[:2] == ["dmy", "mdy"]:
+        if read["dmy"] != read["mdy"]:
+            pairs = zip(days, readings, strict=True)
+            raise _unsettled(next(day for day, d in pairs if _is_ambiguous(d)), "no cell says")
+        return None, ""
+    return best[0], ""
+
+
+def _is_ambiguous(dates: dict[str, datetime.date]) -> bool:
+    return "dmy" in dates and "mdy" in dates and dates["dmy"] != dates["mdy"]
+
+
+def _unsettled(day: str, reason: str) -> ColumnError:
+    return ColumnError(
+        f"holds dates such as {day!r}, which are ambiguous: {reason} whether the day or the month "
+        "comes first. Convert them, as with pandas.to_datetime and its dayfirst."
+    )
+
+
+def _first_year(years: set[int | None]) -> int:
+    """Start the century in the middle of the longest run of two-digit years that is absent."""
+    present = sorted(year for year in years if year is not None)
+    if not present:
+        return _USUAL_FIRST_YEAR
+    runs = np.diff(present, append=present[0] + 100)
+    return 1900 + int(present[runs.argmax()] + (runs.max() + 1) // 2) % 100

@@ -1,0 +1,198 @@
+"""Columns of numbers, however they are written."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import median
+
+import numpy as np
+
+from skbayesdisc._tables.cells import Cells, Value
+from skbayesdisc._tables.readers import numerals, units
+from skbayesdisc._tables.readers.base import (
+    FEW,
+    NUMBER,
+    Choice,
+    Column,
+    Reader,
+    Reading,
+    Strays,
+    join_notes,
+    unread,
+)
+from skbayesdisc._tables.readers.numerals import Quantity, Unit
+
+# Instruments and surveys write a row of nines for a gap.
+_NINES = [10.0**n - end for n in range(2, 10) for end in (1, 0.1, 0.01)]
+GAP_CODES = np.array([*_NINES, *(-number for number in _NINES), -9])
+_FAR = 4  # Such a code lies this many times the other values' range away; a heavy tail seldom does.
+
+
+@dataclass(frozen=True, eq=False)
+class Number(Reader, kind="number"):
+    """Reads a number, times the factor of its unit; and then its unit, if there are ``levels``."""
+
+    decimal_mark: str = "."
+    units: tuple[str, ...] = ()  # Those that a cell may have. A bare number is always read.
+    factors: tuple[float, ...] = ()
+    levels: tuple[str, ...] = ()  # The units that training mixed.
+    gap_marks: tuple[str, ...] = ()  # Text that means a gap here, besides the usual marks.
+    gap_codes: tuple[float, ...] = ()  # Numbers that do.
+
+    def __post_init__(self) -> None:
+        self.require(self.decimal_mark in (".", ","), "a point or a comma as its decimal mark")
+        self.require(len(self.units) == len(self.factors), "a factor for each unit")
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it reads as the reader of a numeric dtype does."""
+        has_rules = self.units or self.gap_marks or self.gap_codes
+        return self.decimal_mark == "." and not has_rules
+
+    @property
+    def sorts(self) -> tuple[int, ...]:
+        """The sort of each field."""
+        return (NUMBER, len(self.levels)) if self.levels else (NUMBER,)
+
+    def read(self, cells: Cells) -> Reading:
+        """Read the cells."""
+        failed = np.zeros(len(cells), bool)
+        if cells.array.dtype == np.float64 and not self.levels:
+            fields = cells.array[:, None]
+        elif cells.array.dtype.kind == "m" and "s" in self.units and not self.levels:
+            fields = cells.array[:, None] / np.timedelta64(1, "s") * self._factors["s"]
+        else:
+            distinct = np.array([self._read(value) for value in cells.values])
+            fields = distinct[cells.codes, : len(self.sorts)]
+            failed = unread(cells, distinct[:, 0], self.gap_marks)
+        for code in self.gap_codes:
+            fields = np.where(fields[:, :1] == code, np.nan, fields)
+        return Reading(fields, failed)
+
+    @cached_property
+    def _factors(self) -> dict[str, float]:
+        return {"": 1.0} | dict(zip(self.units, self.factors, strict=True))
+
+    def _read(self, value: Value) -> tuple[float, float]:
+        quantity = _quantity(value)
+        if quantity is None or (unit := quantity.unit.name) not in self._factors:
+            return math.nan, math.nan
+        level = self.levels.index(unit) if unit in self.levels else -1
+        return quantity.number(self.decimal_mark) * self._factors[unit], level
+
+
+def choose_number(column: Column, *, declared: bool) -> Choice | None:
+    """Fit a reader to a column of numbers; None if it holds something else."""
+    if column.cells.array.dtype == np.float64:
+        return Choice(Number(column.position))
+    if column.cells.array.dtype.kind == "m":
+        sizes = units.SECONDS
+        return Choice(Number(column.position, ".", tuple(sizes), tuple(map(float, sizes.values()))))
+    strays = Strays(column, declared=declared)
+    by_unit: dict[Unit, dict[Value, Quantity]] = defaultdict(dict)
+    for value in column.filled:
+        if quantity := _quantity(value):
+            by_unit[quantity.unit][value] = quantity
+        elif not strays.admit(value):
+            return None
+    totals = {unit: sum(map(column.filled.__getitem__, own)) for unit, own in by_unit.items()}
+    ranked = sorted(totals, key=lambda unit: (-totals[unit], unit))
+    kept = [unit for unit in ranked[:FEW] if declared or not _is_code(unit, by_unit[unit])]
+    factors, levels = _convert(
+        [unit for unit in kept if totals[unit] >= 2 or unit == kept[0]], kept
+    )
+    lost = (value for unit in ranked if unit.name not in {"", *factors} for value in by_unit[unit])
+    if not (kept and all(map(strays.admit, lost))):
+        return None
+    quantities = [quantity for unit in kept for quantity in by_unit[unit].values()]
+    if levels and len(quantities) <= FEW and not declared:
+        return None  # Such as "1st" and "2nd", or "1", "2" and "3+".
+    mark, guess = _decimal_mark(quantities)
+    reader = Number(
+        column.position, mark, tuple(factors), tuple(factors.values()), levels, strays.marks
+    )
+    mixed = f"mixes the units {list(levels)}, so the unit goes in beside the number" * bool(levels)
+    return Choice(reader, join_notes(mixed, guess, strays.note))
+
+
+def with_gap_codes(choice: Choice, numbers: np.ndarray) -> Choice:
+    """Read as a gap a row of nines that lies far from the other numbers, or alone below zero."""
+    assert isinstance(choice.reader, Number)
+    distinct = np.unique(numbers[~np.isnan(numbers)])
+    suspect = np.isin(distinct, GAP_CODES)
+    rest = distinct[~suspect]
+    if len(rest) < 2:
+        return choice
+    margin = _FAR * (rest[-1] - rest[0])
+    below = rest[0] - margin if rest[0] < 0 else max(rest[0] - margin, -10)
+    codes = distinct[suspect & ((distinct < below) | (distinct > rest[-1] + margin))].tolist()
+    if not codes:
+        return choice
+    note = f"has {' and '.join(f'{code:.11g}' for code in codes)} read as a gap"
+    return Choice(replace(choice.reader, gap_codes=tuple(codes)), join_notes(choice.note, note))
+
+
+def _quantity(value: Value) -> Quantity | None:
+    if isinstance(value, str):
+        return numerals.parse(value)
+    return Quantity(value, value) if isinstance(value, float) else None
+
+
+def _is_code(unit: Unit, quantities: dict[Value, Quantity]) -> bool:
+    """Tell "QX 20417" and "E11.9" from "pH 7.2" and from money in a currency that we lack."""
+    if not unit.currency or units.is_currency(unit.currency):
+        return False
+    n_marked = sum(q.by_point != q.by_comma and " " in str(v) for v, q in quantities.items())
+    return n_marked <= len(quantities) / 2
+
+
+def _convert(common: list[Unit], seen: list[Unit]) -> tuple[dict[str, float], tuple[str, ...]]:
+    """Give each readable unit's factor, and the units that go in beside the number.
+
+    Units of one family become the commonest one. A rare unit is read only if it is of that family.
+    """
+    measures = [unit.measure for unit in common if unit.measure]
+    is_count = any(unit.currency or not unit.measure for unit in common)
+    is_count &= all(measure in units.MAGNITUDES for measure in measures)
+    is_count &= any(unit.currency for unit in common) or set(measures) != {"m"}
+    sizes = units.MAGNITUDES if is_count else units.family_of(measures)
+    if measures and not is_count:
+        sizes = units.family_of([unit.measure for unit in seen if unit.measure]) or sizes
+    reference = sizes[measures[0]] if sizes and not is_count and measures else 1
+    factors = {unit.name: 1.0 for unit in common}
+    for unit in common:
+        for measure, size in sizes.items():
+            factors[unit._replace(measure=measure).name] = size / reference
+    factors.pop("", None)
+    if common == [Unit()] == seen:
+        return {}, ()
+    if sizes is units.MAGNITUDES:  # A thousand is exact, and no unit.
+        mixed = {unit._replace(measure="") for unit in common}
+    else:  # Nor are two names of one size different units.
+        mixed = set(common)
+    kinds = {(unit.bound, unit.currency, sizes.get(unit.measure, unit.measure)) for unit in mixed}
+    if not any(unit.bound for unit in mixed):
+        kinds -= {("", "", sizes.get("", ""))}  # A bare number is in the column's one unit.
+    return factors, tuple(sorted(unit.name for unit in common)) if len(kinds) > 1 else ()
+
+
+def _decimal_mark(quantities: list[Quantity]) -> tuple[str, str]:
+    """Choose the mark that reads more cells, and say if no cell settles it against the point.
+
+    "1.200" is then taken for 1,200 if that brings it nearer to the cells that have no mark.
+    """
+    only_point = sum(quantity.by_comma is None for quantity in quantities)
+    only_comma = sum(quantity.by_point is None for quantity in quantities)
+    if only_point or only_comma:
+        return "." if only_point >= only_comma else ",", ""
+    sizes = np.log1p(np.abs(np.array([quantity[:2] for quantity in quantities], np.float64)))
+    marked = sizes[:, 0] != sizes[:, 1]
+    if marked.any() and not marked.all():
+        typical = median(sizes[~marked, 0])
+        by_point, by_comma = abs(np.median(sizes[marked], axis=0) - typical)
+        if by_comma < by_point:
+            return ",", "is read with a decimal comma, though no cell settles that"
+    return ".", ""

@@ -1,0 +1,146 @@
+"""Columns of free text: the words that tell of the label, and the topics of the rest."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import false_discovery_control
+from sklearn.utils.extmath import randomized_svd
+
+from skbayesdisc._tables.cells import Cells, Value, is_gap, spell
+from skbayesdisc._tables.readers import association
+from skbayesdisc._tables.readers.base import DIRECT, Choice, Column, Reader, Reading
+
+# Chinese and Japanese have no spaces, so each character is a word; so is each of these signs.
+_SINGLES = "\u3040-\u30ff\u3400-\u9fff!?$£€%\u2600-\u27bf\U0001f300-\U0001faff"
+_WORD = re.compile(rf"[{_SINGLES}]|[^\W_{_SINGLES}]+")
+_CODE_PREFIX = re.compile(r"\b[^\W\d_]+(?=\d)")
+
+_FEWEST_TEXTS = 3  # A word that fewer texts hold teaches nothing, and could single one out.
+_MOST_WORDS = 4096  # The commonest; they cover about 90% of running English.
+_MOST_KEYWORDS = 128
+_MOST_TEXTS = 20_000  # Enough to find words and topics; more would only cost time.
+_N_TOPICS, _TEXTS_A_TOPIC = 16, 10
+_PROSE = 3  # Cells with at least this many words, on average, are prose.
+# The share of keywords that may be there by chance. Codes and names are usually noise.
+_FALSE_IN_PROSE, _FALSE_IN_CODES = 0.1, 0.01
+_KEYWORD_GAIN, _TOPIC_GAIN = 2.0, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Text(Reader, kind="text"):
+    """Reads which ``keywords`` a cell holds, then the mean direction of its ``words``.
+
+    The second part is the sum of those words' ``loadings`` (words, topics), over the root of their
+    number.
+    """
+
+    keywords: tuple[str, ...]
+    words: tuple[str, ...]
+    loadings: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.require_shape((len(self.words), self.loadings.shape[-1]), "loadings")
+        self.require(self.sorts, "a keyword or a topic")
+
+    @property
+    def sorts(self) -> tuple[int, ...]:
+        """The sort of each field."""
+        return (DIRECT,) * (len(self.keywords) + self.loadings.shape[1])
+
+    def read(self, cells: Cells) -> Reading:
+        """Read the cells."""
+        bags = [words_of(value) for value in cells.values]
+        keywords, words = (_presence(bags, positions) for positions in self._positions)
+        topics = words @ self.loadings / _lengths(words)
+        fields = np.hstack([_KEYWORD_GAIN * keywords.toarray(), topics])
+        return Reading(fields[cells.codes], np.zeros(len(cells), bool))
+
+    @cached_property
+    def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
+        return _numbered(self.keywords), _numbered(self.words)
+
+
+def choose_text(column: Column, *, prose: bool) -> Choice | None:
+    """Fit a reader of keywords and, for ``prose``, of topics; None if there are none."""
+    values = column.cells.values
+    order = sorted(range(len(values)), key=lambda i: spell(values[i]))
+    order = order[:: -(-len(order) // _MOST_TEXTS)]
+    bags = [words_of(values[i]) for i in order]
+    counts = Counter(chain.from_iterable(bags))
+    # The one blank text stands for all the rows that are blank.
+    usable = [w for w, n in counts.items() if _FEWEST_TEXTS <= n < len(bags) or not w]
+    words = tuple(sorted(usable, key=lambda word: (-counts[word], word))[:_MOST_WORDS])
+    if not words:
+        return None
+    presence = _presence(bags, _numbered(words))
+    p = false_discovery_control(_p_values(column, order, presence))
+    best = np.argsort(p, kind="stable")[:_MOST_KEYWORDS]
+    keywords = [words[i] for i in best if p[i] < (_FALSE_IN_PROSE if prose else _FALSE_IN_CODES)]
+    loadings = _topics(presence) if prose else np.empty((0, 0))
+    if not (keywords or loadings.size):
+        return None
+    return Choice(Text(column.position, tuple(keywords), words[: len(loadings)], loadings))
+
+
+def is_prose(column: Column) -> bool:
+    """Tell whether a column's distinct values are phrases, or lists of tags."""
+    texts = [value for value in column.filled if isinstance(value, str)]
+    texts = sorted(texts)[:: -(-len(texts) // 1000) or 1]  # Enough for a mean.
+    n_words = sum(not word.isdecimal() for text in texts for word in _WORD.findall(text))
+    is_spaced = sum(not text.isascii() or bool(re.search(r"[\s,;|]", text)) for text in texts)
+    return n_words >= _PROSE * len(texts) and is_spaced > len(texts) / 2
+
+
+def words_of(value: Value) -> set[str]:
+    """Give a cell's words, and the letters that begin its codes. A gap has the empty word."""
+    if is_gap(value):
+        return {""}
+    text = spell(value).casefold()
+    return {*_WORD.findall(text), *_CODE_PREFIX.findall(text)}
+
+
+def _numbered(words: tuple[str, ...]) -> dict[str, int]:
+    return {word: position for position, word in enumerate(words)}
+
+
+def _presence(bags: list[set[str]], positions: dict[str, int]) -> sparse.csr_array:
+    """Mark the words (texts, words) that each text holds."""
+    held = [sorted(positions[word] for word in bag if word in positions) for bag in bags]
+    indices = np.fromiter(chain.from_iterable(held), np.int32)
+    starts = np.cumsum([0, *map(len, held)], dtype=np.int32)
+    return sparse.csr_array((np.ones(len(indices)), indices, starts), (len(bags), len(positions)))
+
+
+def _lengths(presence: sparse.csr_array) -> np.ndarray:
+    return np.sqrt(np.diff(presence.indptr).clip(min=1))[:, None]
+
+
+def _p_values(column: Column, order: list[int], presence: sparse.csr_array) -> np.ndarray:
+    """Test each word. A text counts once, however often a join repeats it; a gap, once a row."""
+    totals = np.array(list(column.totals.values()))[order]
+    typical = np.median(totals)
+    n = np.where([is_gap(column.cells.values[i]) for i in order], totals / typical, 1)
+    yeses = association.outcomes(column)[order].multiply((n / totals)[:, None]).tocsr()
+    by_word = (presence.T @ yeses).toarray()
+    return association.p_values(by_word, presence.T @ n, yeses.sum(axis=0), n.sum())
+
+
+def _topics(presence: sparse.csr_array) -> np.ndarray:
+    """Find the words' leading directions, rare ones weighing more: latent semantic analysis."""
+    n_texts, n_words = presence.shape
+    n_topics = min(_N_TOPICS, n_texts // _TEXTS_A_TOPIC, n_words)
+    if not n_topics:
+        return np.empty((0, 0))
+    rarity = np.log(n_texts / presence.sum(axis=0))
+    rows = presence.multiply(1 / _lengths(presence)).tocsr()
+    _, _, directions = randomized_svd(rows.multiply(rarity).tocsr(), n_topics, random_state=0)
+    loadings = rarity[:, None] * directions.T
+    size = np.sqrt((rows @ loadings).var(axis=0).sum())
+    return _TOPIC_GAIN * loadings / size if size > 1e-9 else np.empty((0, 0))
