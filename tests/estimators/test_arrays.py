@@ -83,7 +83,7 @@ def test_a_frame_is_left_unchanged(make):
     X, y = frame()
     X["empty"] = np.nan
     before = X.copy()
-    fit_proba(make(), X, y)
+    fit_proba(make(column_kinds={"empty": "ignored"}), X, y)
     pd.testing.assert_frame_equal(X, before)
 
 

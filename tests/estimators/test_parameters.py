@@ -67,6 +67,7 @@ CHANGES = SAMPLED | {
     "tol": 10,
     "preprocessing": None,
     "categorical_features": [0],
+    "column_kinds": {0: "ignored"},
     "class_weight": {0: 3},
     "random_state": 1,
 }
