@@ -1,0 +1,180 @@
+"""One likelihood for numeric labels, be they skewed, counted, bounded, ordinal or mostly zero.
+
+With m and o the network's two outputs, e the likelihood's parameters and h a `Warp`::
+
+    P(Y <= y) = sigmoid((h(y) - gain m) / s)
+    log s = 1.5 e_0 - 1.6 + o exp(e_1) / 16
+
+So the data decide how far the noise varies with the inputs. A label stands for an interval, which
+is all that ties, counts and caps need. If its ends are a and b on the logistic's scale::
+
+    log P = logsigmoid(-a) + logsigmoid(b) + log(1 - exp(-(b - a)))
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from scipy.linalg import block_diag
+from torch import Tensor
+from torch.nn import functional
+
+from skbayesdisc._model.forecast import Forecast
+from skbayesdisc._model.likelihood import Likelihood
+from skbayesdisc._model.support import Support
+from skbayesdisc._model.warp import N_SHAPES, Warp
+
+_GAIN = 0.25  # Priors suit logits, which spread about four times as far as a standardized label.
+_NOISE_CENTRE, _NOISE_SPREAD = -1.6, 1.5  # Of log s: from 1% of the label's spread to all of it.
+_VARIATION = 1 / 16  # At e_1 = 0, an output as large as a logit changes the noise by about 30%.
+_LOG_NOISE_LIMIT = 8  # Far beyond any fit; it keeps float32 finite.
+_RESOLUTION = 1 / 64  # A continuous label's interval, in segments: a density, but never infinite.
+_OPEN = 1e5  # Stands for an infinite end of an interval.
+_FENCE = 20  # Labels this many times farther out than the central 95% are taken as gross errors.
+
+
+class _Terms(NamedTuple):
+    """The quantities between the outputs and the loss."""
+
+    shares: Tensor  # (..., segments)
+    variation: Tensor  # (..., 1, 1): how far the second output moves log s.
+    inverse_scale: Tensor  # (..., 1, rows)
+    ends: Tensor  # (..., 3, rows): a, -b and b - a.
+
+
+@dataclass(frozen=True, eq=False)
+class WarpedLogistic(Likelihood, kind="warped_logistic"):
+    """Targets hold, for each segment, the warp's basis for a, for -b and for b - a."""
+
+    warp: Warp
+    support: Support
+
+    @classmethod
+    def fit(cls, labels: np.ndarray, weights: np.ndarray) -> WarpedLogistic:
+        """Set the warp's knots and the support from distinct training rows' labels."""
+        values, positions, n_rows = np.unique(labels, return_inverse=True, return_counts=True)
+        totals = np.bincount(positions, weights)
+        kept = _ordinary(values, totals)
+        support = Support.infer(values[kept], totals[kept], n_rows[kept])
+        return cls(Warp.fit(values[kept], totals[kept], support), support)
+
+    def continued(self, labels: np.ndarray, weights: np.ndarray) -> WarpedLogistic:
+        """Admit further labels. The warp stays, unless all labels so far were the same."""
+        low, high = self.support.bounds
+        if low == high:
+            return self.fit(np.r_[labels, low], np.r_[weights, 1])
+        values, positions = np.unique(labels, return_inverse=True)
+        ordinary = values[_ordinary(values, np.bincount(positions, weights))]
+        return replace(self, support=self.support.admitting(ordinary))
+
+    @property
+    def n_outputs(self) -> int:
+        return 2
+
+    @property
+    def n_parameters(self) -> int:
+        return 2 + N_SHAPES
+
+    def targets(self, labels: np.ndarray) -> np.ndarray:
+        knots, support = self.warp.knots, self.support
+        fences = knots[[0, -1]] + _FENCE * (knots[-1] - knots[0]) * np.array([-1, 1])
+        low, high = fences.clip(*support.bounds)
+        # All that a gross error says is that its row lies beyond the others.
+        y = np.where((labels < low) | (labels > high), labels.clip(*knots[[0, -1]]), labels)
+        segment = (np.searchsorted(knots, y) - 1).clip(0, len(knots) - 2)
+        half = np.maximum(_RESOLUTION * np.diff(knots)[segment], support.whole) / 2
+        lower, upper = y - half, y + half
+        cell, inside = support.locate(y)
+        lower[inside], upper[inside] = support.cells[:, cell[inside]]
+        a, b = self.warp.basis(lower), self.warp.basis(upper)
+        ends = np.stack([a, -b, b - a])
+        for end, is_open in enumerate([labels <= low, labels >= high]):
+            ends[end, is_open], ends[2, is_open] = -_OPEN, _OPEN
+        return ends.transpose(2, 0, 1).reshape(-1, len(labels))
+
+    def log_probability(self, outputs: Tensor, parameters: Tensor, targets: Tensor) -> Tensor:
+        ends = self._terms(outputs, parameters, _by_segment(targets)).ends
+        inside = (-ends[..., 2, :]).expm1_().neg_().clamp_(min=1e-30).log_()
+        return inside.sub_(functional.softplus(ends[..., :2, :]).sum(-2))
+
+    def gradient(
+        self, outputs: Tensor, parameters: Tensor, targets: Tensor, weights: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        basis, (_, mixing, signs) = _by_segment(targets), self._constants(outputs)
+        shares, variation, inverse_scale, ends = self._terms(outputs, parameters, basis)
+        # By a, -b and b - a: sigmoid(a), sigmoid(-b) and -1 / (exp(b - a) - 1).
+        by_end = ends.sigmoid()
+        width = torch.clamp(ends[..., 2, :], 1e-30, 80, out=by_end[..., 2, :])
+        width.expm1_().reciprocal_().neg_()
+        by_end.mul_(weights)
+        by_log_noise = ends.mul_(by_end).sum(-2, keepdim=True).neg_()
+        by_height = by_end.mul_(inverse_scale)
+        by_output = torch.cat([(by_height * signs).sum(-2, True), by_log_noise * variation], -2)
+
+        by_share = (by_height.flatten(-2).unsqueeze(-2) @ basis.mT).squeeze(-2)
+        by_logit = torch.ops.aten._softmax_backward_data(by_share, shares, -1, shares.dtype)
+        by_variation = (by_output[..., 1:, :] * outputs[..., 1:, :]).sum(-1)
+        return by_output, torch.cat([by_log_noise.sum(-1), by_variation, by_logit], -1) @ mixing.T
+
+    def predictive(self, outputs: Tensor, parameters: Tensor) -> Forecast:
+        """Give each draw's distribution of each row's label."""
+        shares, _, inverse_scale = self._noise_and_shares(outputs, parameters)
+        location, scale = _GAIN * outputs[:, 0], 1 / inverse_scale[:, 0]
+        return Forecast(self.warp, self.support, shares, location, scale)
+
+    def _terms(self, outputs: Tensor, parameters: Tensor, basis: Tensor) -> _Terms:
+        shares, variation, inverse_scale = self._noise_and_shares(outputs, parameters)
+        heights = (shares.unsqueeze(-2) @ basis).view(*outputs.shape[:-2], 3, -1)
+        ends = heights.addcmul_(outputs[..., :1, :], self._constants(outputs)[2])
+        return _Terms(shares, variation, inverse_scale, ends.mul_(inverse_scale))
+
+    def _noise_and_shares(
+        self, outputs: Tensor, parameters: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Give the first three of the `_Terms`."""
+        centre, mixing, _ = self._constants(outputs)
+        logs = (parameters @ mixing).add_(centre)
+        variation = logs[..., 1:2, None].exp()
+        log_noise = torch.addcmul(logs[..., :1, None], outputs[..., 1:, :], variation)
+        inverse_scale = log_noise.clamp_(-_LOG_NOISE_LIMIT, _LOG_NOISE_LIMIT).neg_().exp_()
+        return logs[..., 2:].softmax(-1), variation, inverse_scale
+
+    def _constants(self, like: Tensor) -> tuple[Tensor, ...]:
+        """Give the affine map from parameters to logarithms, and what m adds to the three ends."""
+        cached = _CONSTANTS.setdefault(self, {})
+        if (key := (like.device, like.dtype)) not in cached:
+            centre = np.r_[_NOISE_CENTRE, math.log(_VARIATION), self.warp.logits]
+            mixing = block_diag(_NOISE_SPREAD, 1, self.warp.shapes)
+            cached[key] = tuple(map(like.new_tensor, (centre, mixing, [[-_GAIN], [_GAIN], [0]])))
+        return cached[key]
+
+
+# Tensors are kept beside a likelihood, not in it, so that a fitted model holds none.
+_CONSTANTS: WeakKeyDictionary[WarpedLogistic, dict[object, tuple[Tensor, ...]]]
+_CONSTANTS = WeakKeyDictionary()
+
+
+def _by_segment(targets: Tensor) -> Tensor:
+    """View targets as (..., segments, 3 rows), so that one product gives all three ends."""
+    return targets.reshape(*targets.shape[:-2], -1, 3 * targets.shape[-1])
+
+
+def _ordinary(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Mark the ascending distinct values that are no gross errors.
+
+    The yardstick is the central 95% of the rows, but never less than all but the two outer values:
+    a label that is nearly always zero has no other.
+    """
+    if len(values) < 5:
+        return np.ones(len(values), bool)
+    low, high = np.searchsorted(weights.cumsum(), np.array([0.025, 0.975]) * weights.sum())
+    low, high = max(low, 1), min(high, len(values) - 2)
+    if high - low < 2:
+        low, high = 1, len(values) - 2
+    margin = _FENCE * (values[high] - values[low])
+    return (values[low] - margin <= values) & (values <= values[high] + margin)
