@@ -1,14 +1,20 @@
-"""Bayesian neural-network classifiers for small tables, compatible with scikit-learn."""
+"""Bayesian neural networks for small tables, compatible with scikit-learn."""
 
-from skbayesdisc._estimators.discretized import DiscretizedPosteriorMLPClassifier
-from skbayesdisc._estimators.ensemble import PosteriorEnsembleClassifier
-from skbayesdisc._estimators.lie import LieGroupBayesClassifier
+from skbayesdisc._estimators.discretized import (
+    DiscretizedPosteriorMLPClassifier,
+    DiscretizedPosteriorMLPRegressor,
+)
+from skbayesdisc._estimators.ensemble import PosteriorEnsembleClassifier, PosteriorEnsembleRegressor
+from skbayesdisc._estimators.lie import LieGroupBayesClassifier, LieGroupBayesRegressor
 from skbayesdisc._io.storage import load, save
 
 __all__ = [
     "DiscretizedPosteriorMLPClassifier",
+    "DiscretizedPosteriorMLPRegressor",
     "LieGroupBayesClassifier",
+    "LieGroupBayesRegressor",
     "PosteriorEnsembleClassifier",
+    "PosteriorEnsembleRegressor",
     "load",
     "save",
 ]

@@ -85,7 +85,7 @@ class PosteriorClassifier(ClassifierMixin, PosteriorEstimator):
         table = self._check_table(X)
         return summaries.samples(self.posterior_, table)
 
-    def predict_interval(self, X: ArrayLike, *, coverage: float = 0.9) -> np.ndarray:
+    def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> np.ndarray:
         """Give a central credible interval for each class's probability.
 
         Parameters

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators.classifier import NetworkClassifier
+from skbayesdisc._estimators.regressor import NetworkRegressor
 from skbayesdisc._estimators.single import NetworkEstimator, Task
 from skbayesdisc._inference.mcmc.inference import Sampler
 from skbayesdisc._inference.protocol import Chained, Inference, Result
@@ -313,3 +314,24 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
             verbose=verbose,
         )
         self.class_weight = class_weight
+
+
+class DiscretizedPosteriorMLPRegressor(NetworkRegressor, DiscretizedEstimator):
+    """A Bayesian neural network that predicts the whole distribution of a numeric label.
+
+    The label may be skewed, heavy-tailed, counted, bounded, ordinal or mostly zero, and its noise
+    may vary with the inputs: all of that is learned. See :doc:`/regression`.
+
+    It has the parameters and attributes of `DiscretizedPosteriorMLPClassifier`, but for
+    ``class_weight`` and ``classes_``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from skbayesdisc import DiscretizedPosteriorMLPRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = DiscretizedPosteriorMLPRegressor(random_state=0).fit(X[:300], y[:300])
+    >>> low, high = model.predict_interval(X[300:]).T
+    >>> bool(0.85 < ((low <= y[300:]) & (y[300:] <= high)).mean() < 0.95)
+    True
+    """

@@ -20,7 +20,11 @@ from sklearn.utils.parallel import Parallel, delayed
 from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators.base import PosteriorEstimator
 from skbayesdisc._estimators.classifier import NetworkClassifier, PosteriorClassifier
-from skbayesdisc._estimators.discretized import DiscretizedPosteriorMLPClassifier
+from skbayesdisc._estimators.discretized import (
+    DiscretizedPosteriorMLPClassifier,
+    DiscretizedPosteriorMLPRegressor,
+)
+from skbayesdisc._estimators.regressor import NetworkRegressor, PosteriorRegressor
 from skbayesdisc._estimators.single import NetworkEstimator, Task
 from skbayesdisc._inference.driver import infer
 from skbayesdisc._posterior import Posterior
@@ -266,3 +270,29 @@ class PosteriorEnsembleClassifier(PosteriorEnsemble, PosteriorClassifier):
         if not all(np.array_equal(member.classes_, self.classes_) for member in self.estimators_):
             raise ValueError("One of estimators_ has been fitted again, to other classes.")
         return table
+
+
+class PosteriorEnsembleRegressor(PosteriorEnsemble, PosteriorRegressor):
+    """Mix the predictive distributions of independent runs of one regressor.
+
+    It has the parameters and attributes of `PosteriorEnsembleClassifier`, but for ``classes_``.
+    Its ``estimator`` is a `DiscretizedPosteriorMLPRegressor`, by default, or a
+    `LieGroupBayesRegressor`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from skbayesdisc import PosteriorEnsembleRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> ensemble = PosteriorEnsembleRegressor(n_estimators=2, random_state=0).fit(X[:100], y[:100])
+    >>> ensemble.predict_quantiles(X[100:], [0.1, 0.5, 0.9]).shape
+    (342, 3)
+    """
+
+    _default = DiscretizedPosteriorMLPRegressor
+    _rules: ClassVar[dict[str, rules.Rule]] = PosteriorEnsemble._rules | {
+        "estimator": rules.NONE
+        | rules.instance_of(
+            NetworkRegressor, "a DiscretizedPosteriorMLPRegressor or a LieGroupBayesRegressor"
+        )
+    }

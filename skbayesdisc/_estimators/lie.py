@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators.classifier import NetworkClassifier
+from skbayesdisc._estimators.regressor import NetworkRegressor
 from skbayesdisc._estimators.single import NetworkEstimator, Task
 from skbayesdisc._inference.lie import GROUPS, automatic
 from skbayesdisc._inference.lie.distributions import POSITIVE, SYMMETRIC
@@ -332,3 +333,46 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
                 "classes' shares; pass a dict."
             )
         return self._partial_fit(X, y, sample_weight, classes=classes)
+
+
+class LieGroupBayesRegressor(NetworkRegressor, LieEstimator):
+    """The Lie-group learning rule for a numeric label, for many rows and for streams.
+
+    It predicts the label's whole distribution, as `DiscretizedPosteriorMLPRegressor` does. It has
+    the parameters and attributes of `LieGroupBayesClassifier`, but for ``class_weight`` and
+    ``classes_``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from skbayesdisc import LieGroupBayesRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = LieGroupBayesRegressor(random_state=0).fit(X[:200], y[:200])
+    >>> model = model.partial_fit(X[200:300], y[200:300])
+    >>> bool(model.score(X[300:], y[300:]) > 0.4)
+    True
+    """
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Update the posterior with rows that it has not seen.
+
+        It works as `LieGroupBayesClassifier.partial_fit` does. The first call sets the label's
+        scale; later labels may lie outside its range, and may show that a bound was none.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            New rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many rows each row counts as.
+
+        Returns
+        -------
+        self
+            The updated estimator. After an error it is as it was before the call.
+        """
+        return self._partial_fit(X, y, sample_weight)

@@ -15,6 +15,7 @@ from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._model.warped_logistic import WarpedLogistic
 from skbayesdisc._predictive import numbers as summaries
 from skbayesdisc._predictive.uncertainty import Uncertainty
+from skbayesdisc._tables.table import is_missing
 
 _LARGEST = 1e150  # The variance of larger labels is beyond float64.
 
@@ -143,7 +144,9 @@ class PosteriorRegressor(RegressorMixin, PosteriorEstimator):
         """
         table = self._check_table(X)
         check_scalar(n_samples, "n_samples", Integral, min_val=1)
-        return summaries.samples(self.posterior_, table, n_samples, check_random_state(random_state))
+        return summaries.samples(
+            self.posterior_, table, n_samples, check_random_state(random_state)
+        )
 
     def predict_uncertainty(self, X: ArrayLike) -> Uncertainty:
         """Split each row's variance into noise in the labels and lack of knowledge.

@@ -26,6 +26,7 @@ from skbayesdisc._model.network import Layer, Network
 from skbayesdisc._novelty import Novelty
 from skbayesdisc._posterior import Component, Posterior
 from skbayesdisc._runtime import check_device, isolated
+from skbayesdisc._tables.copies import evidence_factor
 from skbayesdisc._tables.encoder import Encoder
 from skbayesdisc._tables.enrichment import enrich
 from skbayesdisc._tables.readers.choice import KINDS
@@ -109,7 +110,7 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         y : array-like of shape (n_samples,)
             Their labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            How many rows each row counts as. Larger weights make the posterior more certain.
+            How many rows each row counts as: a weight of 2 is the same as the row given twice.
 
         Returns
         -------
@@ -153,17 +154,16 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         if len(present) < len(table):
             table, labels, weights = table[present], labels[present], weights[present]
         earlier = None if reset else self.posterior_.components[0]
-        likelihood = self._likelihood(
-            labels, weights, earlier.model.likelihood if earlier else None
-        )
-        if reset:
-            self._checkpoint = {}
-            warn_of_weights(weights, likelihood.n_outputs)
-
         declared = columns.declared_kinds(table, self.categorical_features, self.column_kinds)
         schema, notes = self._schema(table, labels, weights, declared, earlier)
         matrix = schema.read(table, judge=not reset)
-        matrix, labels, weights = merge_duplicates(matrix, labels, weights)
+        matrix, labels, totals = merge_duplicates(matrix, labels, weights)
+        likelihood = self._likelihood(labels, totals, earlier.model.likelihood if earlier else None)
+        factor = evidence_factor(matrix, totals)
+        if reset:
+            self._checkpoint = {}
+            warn_of_weights(weights, factor, likelihood.n_outputs)
+        weights = factor * totals
         encoder = earlier.encoder if earlier else self._encoder(schema, matrix, weights)
         if not encoder.n_inputs:
             raise ValueError(

@@ -33,11 +33,11 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weights
 
 
-def warn_of_weights(weights: np.ndarray, n_outputs: int) -> None:
+def warn_of_weights(weights: np.ndarray, factor: float, n_outputs: int) -> None:
     """Warn of weights that look relative, as those do that sum to 1 or come from a survey."""
     if weights.sum() < min(n_outputs, len(weights) / 10):
         effect = "learn almost nothing"
-    elif weights.mean() > _LARGE and (weights % 1).any():
+    elif factor * weights.mean() > _LARGE and (weights % 1).any():
         effect = "be overconfident"
     else:
         return

@@ -10,9 +10,12 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skbayesdisc._estimators.discretized import DiscretizedPosteriorMLPClassifier
-from skbayesdisc._estimators.ensemble import PosteriorEnsembleClassifier
-from skbayesdisc._estimators.lie import LieGroupBayesClassifier
+from skbayesdisc._estimators.discretized import (
+    DiscretizedPosteriorMLPClassifier,
+    DiscretizedPosteriorMLPRegressor,
+)
+from skbayesdisc._estimators.ensemble import PosteriorEnsembleClassifier, PosteriorEnsembleRegressor
+from skbayesdisc._estimators.lie import LieGroupBayesClassifier, LieGroupBayesRegressor
 from skbayesdisc._io import version_1
 from skbayesdisc._io.archive import Packer, Unpacker
 from skbayesdisc._io.checks import check_fit
@@ -23,8 +26,11 @@ _CLASSES = {
     kind.__name__: kind
     for kind in (
         DiscretizedPosteriorMLPClassifier,
+        DiscretizedPosteriorMLPRegressor,
         LieGroupBayesClassifier,
+        LieGroupBayesRegressor,
         PosteriorEnsembleClassifier,
+        PosteriorEnsembleRegressor,
     )
 }
 # What zipfile, json and NumPy raise on bad bytes, and our own code on a document's wrong shape.

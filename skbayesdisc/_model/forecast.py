@@ -73,4 +73,4 @@ class Forecast(NamedTuple):
     def _heights(self, continuous: np.ndarray) -> Tensor:
         """Give each draw's h of each value."""
         basis = torch.from_numpy(self.warp.basis(continuous))
-        return (self.shares @ basis.view(-1, basis.shape[-1]).T).view(-1, *continuous.shape)
+        return (self.shares @ basis.flatten(0, -2).T).view(-1, *continuous.shape)

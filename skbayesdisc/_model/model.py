@@ -60,7 +60,7 @@ class Model(Record, kind="model"):
     def loss_and_gradient(self, parameters: Tensor, data: Dataset) -> tuple[Tensor, Tensor]:
         """Compute `loss` and `gradient` in one pass."""
         outputs, gradient = self._backpropagate(parameters, data, self.likelihood.gradient)
-        return self._loss(outputs, parameters, data), gradient
+        return self._loss(outputs.unflatten(0, parameters.shape[:-1]), parameters, data), gradient
 
     def noise(self, parameters: Tensor, data: Dataset, generator: torch.Generator) -> Tensor:
         """Draw a `gradient` of mean zero whose covariance estimates the Fisher information."""

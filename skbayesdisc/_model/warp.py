@@ -41,7 +41,7 @@ class Warp(Record, kind="warp"):
 
     @classmethod
     def fit(cls, values: np.ndarray, weights: np.ndarray, support: Support) -> Warp:
-        """Centre the prior between a straight line and the normal scores of ascending ``values``."""
+        """Centre the prior between a line and the normal scores of ascending ``values``."""
         if len(values) == 1:
             values, weights = values + np.array([-1, 1]) * max(abs(values[0]), 1), np.ones(2)
         shares = weights / weights.sum()
@@ -57,8 +57,8 @@ class Warp(Record, kind="warp"):
         means = shares @ ramps
         spreads = (shares * scores) @ (ramps - means) / (shares @ scores**2) ** 0.5
         # A knot lies on a value or in a gap; its level is the share of the labels below it.
-        sides = (np.r_[0, shares.cumsum()][np.searchsorted(values, knots, s)] for s in _SIDES)
-        knot_levels = (sum(sides) / 2).clip(1e-9, 1 - 1e-9)
+        sides = [np.searchsorted(values, knots), np.searchsorted(values, knots, "right")]
+        knot_levels = np.r_[0, shares.cumsum()][np.array(sides)].mean(axis=0).clip(1e-9, 1 - 1e-9)
         normal = np.maximum(np.diff(ndtri(knot_levels)), 1e-3)
         straight = np.diff(knots) / (np.diff(knots) @ spreads)
         # A heap among continuous values needs room that no straight line gives it.
@@ -78,16 +78,13 @@ class Warp(Record, kind="warp"):
         return (_ramps(self.knots, y) + beyond @ self.tails - self.means) / self.spreads
 
 
-_SIDES = "left", "right"
-
-
 def _ramps(knots: np.ndarray, y: np.ndarray) -> np.ndarray:
     return ((y[..., None] - knots[:-1]) / np.diff(knots)).clip(0, 1)
 
 
 def _tails(knots: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Go on at the mean slope over the outer half of the labels: the last few are too noisy."""
-    middle = np.searchsorted(levels, 0.5)
+    middle = int(np.searchsorted(levels, 0.5))
     low, high = min(max(middle, 1), len(knots) - 1), min(middle, len(knots) - 2)
     segments = np.arange(len(knots) - 1)
     lower = (segments < low) / (knots[low] - knots[0])

@@ -121,6 +121,23 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
         by_variation = (by_output[..., 1:, :] * outputs[..., 1:, :]).sum(-1)
         return by_output, torch.cat([by_log_noise.sum(-1), by_variation, by_logit], -1) @ mixing.T
 
+    def simulate(self, outputs: Tensor, parameters: Tensor, generator: torch.Generator) -> Tensor:
+        """Draw the targets of continuous labels; one beyond the knots is an open interval."""
+        shares, _, inverse_scale = self._noise_and_shares(outputs, parameters)
+        noise = torch.empty_like(inverse_scale).uniform_(generator=generator).logit_(1e-6)
+        height = _GAIN * outputs[..., :1, :] + noise / inverse_scale
+        means, spreads = (
+            shares.new_tensor(a)[:, None] for a in (self.warp.means, self.warp.spreads)
+        )
+        rises = shares.unsqueeze(-1) / spreads
+        tops = rises.cumsum(-2) - (rises * means).sum(-2, keepdim=True)
+        ramps = 1 - (tops - height) / rises
+        a = (ramps.clamp(0, 1) - means) / spreads
+        width = _RESOLUTION * ((ramps > 0) & (ramps <= 1)) / spreads
+        below, above = ramps[..., :1, :] <= 0, ramps[..., -1:, :] > 1
+        ends = [a.masked_fill(below, -_OPEN), (-a - width).masked_fill(above, -_OPEN)]
+        return torch.stack([*ends, width.masked_fill(below | above, _OPEN)], -2).flatten(-3, -2)
+
     def predictive(self, outputs: Tensor, parameters: Tensor) -> Forecast:
         """Give each draw's distribution of each row's label."""
         shares, _, inverse_scale = self._noise_and_shares(outputs, parameters)

@@ -130,7 +130,9 @@ def support(posterior: Posterior) -> Support:
     return Support(np.array([lows.min(), highs.max()]), whole, np.empty(0), np.empty((2, 0)))
 
 
-def _mixtures(posterior: Posterior, table: Table, n_points: int) -> Iterator[tuple[slice, _Mixture]]:
+def _mixtures(
+    posterior: Posterior, table: Table, n_points: int
+) -> Iterator[tuple[slice, _Mixture]]:
     """Yield so few rows at a time that ``n_points`` for each row and draw fit the cache."""
     step = max(1, _FLOATS_PER_CHUNK // (posterior.n_draws * n_points))
     weights = torch.from_numpy(posterior.draw_weights)

@@ -1,0 +1,42 @@
+"""Telling copies of one observation from repeated observations of the same inputs.
+
+A join or oversampling copies rows. A posterior would take three copies for three labels that
+agree, conclude that there is no noise, and memorise them. True repeats give themselves away by
+labels that differ, or by inputs with so few possible values that they must recur.
+"""
+
+import numpy as np
+
+from skbayesdisc._tables import statistics
+
+_LEAST_ROWS = 30  # Fewer distinct rows are a table of counts, or too few to tell.
+_MOST_MIXED = 0.05  # The share of repeated inputs whose labels may differ by coincidence.
+_SPARSE = 10  # Inputs do not recur by chance among this many times more cells than rows.
+_TRIMMED = 0.975  # A few rows that recur very often, such as blank ones, do not make a join.
+_SLIGHT = 0.8  # A smaller correction than this is lost in the posterior's own spread.
+
+
+def evidence_factor(matrix: np.ndarray, weights: np.ndarray) -> float:
+    """Give a factor on all weights, so that copies count for as much as the rows they copy.
+
+    The rows are distinct and sorted, as `merge_duplicates` gives them. The factor makes their total
+    Kish's effective sample size, and leaves their relative weights as they are.
+    """
+    trimmed = weights.clip(max=np.quantile(weights, _TRIMMED))
+    factor = float(trimmed.sum() / (trimmed @ trimmed))
+    if factor > _SLIGHT:
+        return 1
+    differs = (matrix[1:] != matrix[:-1]) & ~(np.isnan(matrix[1:]) & np.isnan(matrix[:-1]))
+    starts = np.flatnonzero(np.r_[True, differs.any(axis=1)])
+    n_labels, totals = np.diff(np.r_[starts, len(matrix)]), np.add.reduceat(weights, starts)
+    if len(starts) < _LEAST_ROWS or (n_labels > 1).sum() > _MOST_MIXED * (totals > 1).sum():
+        return 1
+    return 1 if _fill_a_grid(matrix[starts]) else factor
+
+
+def _fill_a_grid(matrix: np.ndarray) -> bool:
+    """Tell whether distinct rows take up much of all that their columns' values could form."""
+    rows, _ = statistics.sample(matrix, np.ones(len(matrix)))
+    n_values = 1 + (np.diff(np.sort(rows, axis=0), axis=0) > 0).sum(axis=0)
+    measured = (n_values > len(rows) / 2) & (rows % 1 > 0).any(axis=0)
+    return not measured.any() and np.log(n_values).sum() < np.log(_SPARSE * len(matrix))
