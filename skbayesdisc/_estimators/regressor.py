@@ -15,7 +15,7 @@ from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._model.warped_logistic import WarpedLogistic
 from skbayesdisc._predictive import numbers as summaries
 from skbayesdisc._predictive.uncertainty import Uncertainty
-from skbayesdisc._tables.table import is_missing
+from skbayesdisc._tables.cells import is_missing
 
 _LARGEST = 1e150  # The variance of larger labels is beyond float64.
 
