@@ -37,10 +37,11 @@ class Cells:
     def __len__(self) -> int:
         return len(self.array)
 
-    @property
+    @cached_property
     def values(self) -> list[Value]:
         """The distinct values. A reader looks at each once, however many rows hold it."""
-        return self._factorized[0]
+        distinct = self._factorized[0]
+        return distinct if isinstance(distinct, list) else list(map(_value, distinct))
 
     @property
     def codes(self) -> np.ndarray:
@@ -48,10 +49,9 @@ class Cells:
         return self._factorized[1]
 
     @cached_property
-    def _factorized(self) -> tuple[list[Value], np.ndarray]:
+    def _factorized(self) -> tuple[list[Value] | np.ndarray, np.ndarray]:
         if self.array.dtype != object:
-            distinct, codes = np.unique(self.array, return_inverse=True)
-            return list(map(_value, distinct)), codes
+            return np.unique(self.array, return_inverse=True)
         cells = self.array.tolist()
         try:
             numbered = dict.fromkeys(cells, 0)

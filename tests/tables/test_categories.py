@@ -131,7 +131,7 @@ def test_a_count_by_another_name_is_a_number():
     assert (column.kind, "count rows" in column.note) == ("number", True)
 
 
-@pytest.mark.parametrize("name", ["amount_paid", "price_index", "num_visits"])
+@pytest.mark.parametrize("name", ["amount_paid", "price_index", "phone_calls", "lines_of_code"])
 def test_amounts_with_such_a_name_are_numbers(name):
     column = fit(pd.Series(np.random.default_rng(0).integers(10**6, size=100)), name)
     assert (column.kind, column.note) == ("number", "")
@@ -141,3 +141,8 @@ def test_amounts_with_such_a_name_are_numbers(name):
 def test_whole_numbers_named_as_codes_are_categories(name):
     column = fit(pd.Series([10115, 80331, 20095] * 9), name)
     assert (column.kind, "name says codes" in column.note) == ("category", True)
+
+
+def test_long_numbers_of_one_length_named_as_serials_are_identifiers():
+    numbers = pd.Series(np.random.default_rng(0).integers(10**9, 10**10, 100))
+    assert [fit(numbers, name).kind for name in ("account_no", "seconds")] == ["ignored", "number"]

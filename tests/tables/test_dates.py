@@ -66,6 +66,11 @@ def test_text_reads_as_the_dtype_does(form):
         ("Fri Apr 24 10:30:00 EST 2015", "2015-04-24 10:30"),
         ("April 24, 2015 at 3pm", "2015-04-24 15:00"),
         ("4/24/2015 12:05 a.m.", "2015-04-24 00:05"),
+        *[(f"24.04.2015 {clock}", "2015-04-24 10:30") for clock in ("10.30", "10h30", "10:30 Uhr")],
+        ("Fri Apr 24 2015 10:30:00 GMT+0200 (CEST)", "2015-04-24 10:30"),
+        ("2015_04_24 10:30:00 Europe/Berlin", "2015-04-24 10:30"),
+        ("10:30, 24/04/2015", "2015-04-24 10:30"),
+        ("Freitag, 24. April 2015", "2015-04-24"),
         ("24-Apr", "2000-04-24"),
         ("14:35", "1970-01-01 14:35"),
         ("2:35 PM", "1970-01-01 14:35"),
@@ -78,9 +83,10 @@ def test_spellings(text, time):
 
 
 @pytest.mark.parametrize("convert", [str, int])
-def test_eight_digits_are_a_day(convert):
-    days = TIMES.dt.floor("D")
-    assert_array_equal(fit(days.dt.strftime("%Y%m%d").map(convert)).values, seconds(days))
+@pytest.mark.parametrize("form", ["%Y%m", "%Y%m%d", "%Y%m%d%H%M%S"])
+def test_digits_that_begin_with_a_year_are_a_date(convert, form):
+    texts = TIMES.dt.strftime(form)
+    assert_array_equal(fit(texts.map(convert)).values, seconds(pd.to_datetime(texts, format=form)))
 
 
 @pytest.mark.parametrize(
@@ -139,7 +145,7 @@ def test_an_instant_reads_the_same_in_any_zone(zone):
 
 
 def test_gaps_and_slips_among_dates():
-    column = fit([*TIMES.astype(str), None, "?", "2015-02-30", "soon"])
+    column = fit([*TIMES.astype(str), None, "?", "9999-12-31", "2015-02-30", "soon"])
     assert np.isnan(column.fields[60:]).all()
     assert column.note == "has 2 cell(s) read as gaps, such as '2015-02-30'"
 

@@ -75,6 +75,7 @@ def test_any_text_is_read_or_refused_by_name(cells):
     ("cells", "numbers"),
     [
         (["$1,200", "$950", "$12,000"], [1200, 950, 12000]),
+        (["54,808", "31,200", "12"], [54808, 31200, 12]),
         (["1,20,000", "12,34,567.5"], [120000, 1234567.5]),
         (["0,125", "1,200"], [0.125, 1.2]),
         (["1.200", "0.950", "3.125"], [1.2, 0.95, 3.125]),
@@ -89,6 +90,8 @@ def test_any_text_is_read_or_refused_by_name(cells):
         (["2h 30m", "1h", "PT1H15M"], [2.5, 1, 1.25]),
         (["25:00:01", "0:59:30"], [90001, 3570]),
         (["2 days 01:00:00", "-1 days +23:00:00"], [176400, -3600]),
+        (["8.1*", "1,200.5[3]", '"7"', "'2", "approx. 5", "Age: 9"], [8.1, 1200.5, 7, 2, 5, 9]),
+        (["%6,9", "12%"], [6.9, 12]),
         (["true", " FALSE"], [1, 0]),
     ],
 )
@@ -165,7 +168,7 @@ def test_a_few_levels_with_digits_are_categories(levels):
     assert fit(levels * 10).reader.levels == tuple(levels)
 
 
-@pytest.mark.parametrize("form", ["E{}.9", "shop {}", "QX {}", "{}-{}"])
+@pytest.mark.parametrize("form", ["E{}.9", "shop {}", "QX {}", "{}-1{}0"])
 def test_codes_are_no_numbers(form):
     assert fit([form.format(i, i + 5) for i in range(40, 70)] * 3).kind == "category"
 
@@ -185,9 +188,19 @@ def test_nines_among_their_like_are_numbers():
     assert np.isnan(fit(pd.Series([*AMOUNTS, -999])).values[-1])
 
 
-@pytest.mark.parametrize("form", ["{}/{}", "{}Nm@ {}rpm", "{} x {} cm", "({}.5, -{}.25)"])
+@pytest.mark.parametrize(
+    "form", ["{}/{}", "{}Nm@ {}rpm", "{} x {} cm", "({}.5, -{}.25)", "${}K-${}K"]
+)
 def test_cells_of_two_numbers_give_both(form):
     pairs = np.random.default_rng(0).integers(60, 3000, (40, 2))
     column = fit([form.format(*pair) for pair in pairs])
     assert_array_equal(np.trunc(abs(column.fields)), pairs)
     assert "2 numbers" in column.note
+
+
+def test_a_range_gives_both_its_ends():
+    assert fit([f"{i},000 - {i + 5},000" for i in range(20, 60)]).fields[0].tolist() == [2e4, 25e3]
+
+
+def test_digits_among_lettered_codes_are_codes():
+    assert fit([*map(str, range(390, 460)), "V57", "V58", "E909"] * 2).kind == "category"

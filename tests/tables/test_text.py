@@ -85,3 +85,11 @@ def test_lists_of_tags_are_text(rng):
 
 def test_a_few_phrases_are_categories():
     assert fit([f"some phrase of kind {i}" for i in range(20)] * 5).kind == "category"
+
+
+def test_names_are_not_kept_unless_they_tell_of_the_label(rng):
+    names = [" ".join(rng.choice(np.char.title(WORDS[:40]), 3)) for _ in range(200)]
+    sex = np.arange(200) % 2
+    assert fit(names, labels=sex).kind == "ignored"
+    titled = [f"{['Mr', 'Mrs'][k]}. {name}" for k, name in zip(sex, names, strict=True)]
+    assert fit(titled, labels=sex).reader.keywords == ("mr", "mrs")

@@ -95,7 +95,7 @@ class Strays:
     def __init__(self, column: Column, *, declared: bool) -> None:
         self._filled, self._declared = column.filled, declared
         self._allowed = (1 - MOST) * sum(self._filled.values())
-        self._values: list[Value] = []
+        self.values: list[Value] = []
         self._total = 0.0
 
     def admit(self, value: Value) -> bool:
@@ -104,9 +104,9 @@ class Strays:
         Among many values a few words, such as "refused", may be common. Among few values one that
         recurs is a level, as "more" is after "2" and "4".
         """
-        self._values.append(value)
+        self.values.append(value)
         self._total += self._filled[value]
-        n_strays, n_others = len(self._values), len(self._filled) - len(self._values)
+        n_strays, n_others = len(self.values), len(self._filled) - len(self.values)
         if self._declared:
             return n_others > 0
         if n_others > FEW:
@@ -116,17 +116,15 @@ class Strays:
     @property
     def marks(self) -> tuple[str, ...]:
         """The text that recurs, which is this column's own way to mark a gap."""
-        recurring = (value for value in self._values if self._filled[value] >= 2)
+        recurring = (value for value in self.values if self._filled[value] >= 2)
         return tuple(sorted({value.lower() for value in recurring if isinstance(value, str)}))
 
     @property
     def note(self) -> str:
         """Tell the user of them."""
-        if not self._values:
+        if not self.values:
             return ""
-        return (
-            f"has {self._total:.0f} cell(s) read as gaps, such as {min(map(str, self._values))!r}"
-        )
+        return f"has {self._total:.0f} cell(s) read as gaps, such as {min(map(str, self.values))!r}"
 
 
 def unread(cells: Cells, values: np.ndarray, gap_marks: tuple[str, ...]) -> np.ndarray:

@@ -24,17 +24,21 @@ _OTHER_MONTHS = (  # German, French, Spanish, Italian, Portuguese and Dutch.
     "dezember dez décembre déc diciembre dic dicembre dezembro",
 )
 _CLOCK = re.compile(
-    r"""(?: ^ | (?<=\d) [T:] | ,? \s+ (?: at \s | - \s )? )
-    (\d\d?) (?= : | \s? [ap]\.?m ) (?: : (\d\d) (?: : (\d\d (?:[.,]\d+)?) )? )?
+    r"""(?: ^ | (?<=\d) [T:_] | ,? \s+ (?: at \s | - \s )? )
+    (\d\d?) (?= : | h \d\d | \s? [ap]\.?m | (?<=\d\s\d\d) \. \d\d (?:\.\d\d)? $ )
+    (?: [:h.] (\d\d) (?: [:.] (\d\d (?:[.,]\d+)?) )? )?
     (?: \s? ([ap]) \.?m\.? )?
-    (?: \s? (?: (Z | UTC | GMT)? (?: ([-+]) (\d\d?) :? (\d\d)? )? | [A-Z]{1,3}T ) )
-    (?= $ | \s \d{4} $ )""",
+    (?: \s? (Z | UTC | GMT)? (?: ([-+]) (\d\d?) :? (\d\d)? )? )
+    (?: \s? (?: [A-Z]{1,3}T | [A-Z]+/\w+ | \(.+\) | Uhr | hrs? | h ) )?  # Passed over.
+    (?= $ | ,? \s \w )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _YEAR = r"(?:1[5-9]|2[01])\d\d"  # Other numbers of four digits are more likely part of a code.
-_ISO = re.compile(rf"{_YEAR}(-\d\d-\d\d([T ]\d\d:\d\d.*)?|\d{{4}}(T\d{{4}}.*)?|-W\d\d(-\d)?)")
-_THREE_NUMBERS = re.compile(r"(\d{1,4})([-/. ]) ?(\d\d?)\2 ?(\d{1,4})\.?")
-_MONTH_AND_YEAR = re.compile(rf"(\d\d?)[-/]({_YEAR})|({_YEAR})[-/m](\d\d?)")
+_ISO = re.compile(rf"{_YEAR}(-\d\d-\d\d([T ]\d\d:\d\d.*)?|\d{{4}}(T?\d{{4}}.*)?|-W\d\d(-\d)?)")
+_THREE_NUMBERS = re.compile(r"(\d{1,4})([-/._ ]) ?(\d\d?)\2 ?(\d{1,4})\.?")
+_MONTH_AND_YEAR = re.compile(rf"(\d\d?)[-/]({_YEAR})|({_YEAR})(?:[-/m]|(?=\d\d))(\d\d?)")
+_YEAR_LAST = re.compile(rf"(\d\d)(\d\d)({_YEAR})")
+_WEEKDAY = re.compile(rf"^([^\W\d]+)\.?,? (?=\d.*{_YEAR})")
 _QUARTER = re.compile(rf"({_YEAR})[-/ ]?q([1-4])|q([1-4])[-/ ]?({_YEAR})")
 _TOKEN = re.compile(r"\d+|[^\W\d]+")
 _EAST_ASIAN = str.maketrans("年月년월", "----", "日일")
@@ -65,8 +69,12 @@ class Written(NamedTuple):
 
 def read_iso(text: str) -> datetime.datetime | None:
     """Read ISO 8601, the commonest spelling, fifty times as fast as dateutil would."""
+    if not _ISO.fullmatch(text):
+        return None
+    if len(text) > 8 and text.isdecimal():
+        text = f"{text[:8]}T{text[8:]}"
     try:
-        return datetime.datetime.fromisoformat(text) if _ISO.fullmatch(text) else None
+        return datetime.datetime.fromisoformat(text)
     except ValueError:
         return None
 
@@ -84,7 +92,7 @@ def split(text: str) -> Written | None:
         return None
     offset = 3600 * int(zone_hours or 0) + 60 * int(zone_minutes or 0)
     return Written(
-        text[: clock.start()] + text[clock.end() :],
+        (text[: clock.start()] + text[clock.end() :]).lstrip(", "),
         3600 * hours + 60 * int(minute or 0) + seconds,
         (-offset if sign == "-" else offset) if utc or sign else None,
     )
@@ -104,13 +112,14 @@ def readings(day: str, first_year: int) -> dict[str, datetime.date]:
     """
     dates = {}
     for order, text in _unambiguous(day, first_year):
-        if date := _parse(text):
+        if date := parse(text):
             dates[order] = date
     return dates
 
 
 @lru_cache(maxsize=_CACHED)
-def _parse(text: str) -> datetime.date | None:
+def parse(text: str) -> datetime.date | None:
+    """Read a day whose order is beyond doubt; None if there is no such day."""
     try:
         return _PARSER.parse(text, _DEFAULT, ignoretz=True).date()
     except (ValueError, OverflowError):
@@ -131,6 +140,10 @@ def _unambiguous(day: str, first_year: int) -> list[tuple[str, str]]:
         return [(order, text) for order in ("dmy", "mdy", "ymd")]
 
     day = day.lower().translate(_EAST_ASIAN).strip("-")
+    if (match := _WEEKDAY.match(day)) and not _VOCABULARY.month(match[1]):
+        day = day[match.end() :]  # In any language.
+    if match := _YEAR_LAST.fullmatch(day):
+        day = "/".join(match.groups())
     if match := _THREE_NUMBERS.fullmatch(day):
         a, mark, b, c = match.groups()
         if len(a) == 4:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +21,10 @@ from skbayesdisc._tables.readers.text import choose_text, is_prose
 from skbayesdisc._tables.table import Table
 
 KINDS = ("number", "category", "date", "text", "ignored")
-_COMPACT_DAYS = 19000101, 21001231  # Whole numbers between these may be days, such as 20150424.
 # Levels are enough for a column when all but this share of its rows have one that recurs.
 _SINGLE_SHARE = 0.1
-_MANY_PHRASES = 64  # More phrases than this are learned faster by their words than one by one.
+_ROWS_A_LEVEL = 20  # With fewer on average, the numbers within the levels teach more than they do.
+_MANY_PHRASES = 32  # More phrases than this are learned faster by their words than one by one.
 
 
 class Chooser:
@@ -56,11 +57,11 @@ class Chooser:
             whole = (low == np.floor(low)) & (high == np.floor(high))
             counts = (high - low >= MOST * len(table) - 1) & (len(table) > FEW)
             counts &= identifiers.could_count(len(table), low, high)
-            days = (low >= _COMPACT_DAYS[0]) & (high <= _COMPACT_DAYS[1])
+            days = _could_be_dates(low, high)
             coded = np.isin(low, GAP_CODES) | np.isin(high, GAP_CODES)
             named = np.zeros_like(whole)
             names = [table.names[position] for position in np.flatnonzero(table.numeric)[whole]]
-            named[whole] = [_names_rows(name) for name in names]
+            named[whole] = [_says_code(name) or identifiers.says_serial(name) for name in names]
             suspect[table.numeric] |= np.isnan(low) | coded | (whole & (counts | days | named))
         yield from np.flatnonzero(suspect).tolist()
 
@@ -83,52 +84,70 @@ class Chooser:
         return choose_date(column, declared=False) or self._among_words(column, declared=False)
 
     def _among_numbers(self, column: Column) -> Choice | None:
-        """Tell quantities from the days, codes and identifiers that are written as numbers."""
+        """Tell quantities from the times and codes that look like them."""
         choice = choose_number(column, declared=False)
         if choice is None:
             return None
         assert isinstance(choice.reader, Number)
-        if choice.reader.units and (date := choose_date(column, declared=False)):
-            return date  # Such as "15-Apr" or "14:35".
+        if choice.reader.units:
+            if _says_code(column.name):
+                return None  # Such as "151xx".
+            if date := choose_date(column, declared=False):
+                return date  # Such as "15-Apr" or "14:35".
         numbers = choice.reader.read(column.cells).fields[:, 0]
         known = numbers[np.isfinite(numbers)]
-        if choice.reader.units or not len(known) or (known % 1).any():
-            return with_gap_codes(choice, numbers)
-        distinct = np.unique(known)
-        if (
-            len(distinct) > FEW
-            and _COMPACT_DAYS[0] <= distinct[0] <= distinct[-1] <= _COMPACT_DAYS[1]
-        ):
+        are_whole = len(known) and not (choice.reader.units or (known % 1).any())
+        other = self._among_whole_numbers(column, choice, known) if are_whole else None
+        return other or with_gap_codes(choice, numbers)
+
+    def _among_whole_numbers(
+        self, column: Column, number: Choice, values: np.ndarray
+    ) -> Choice | None:
+        """Find the days, identifiers and codes that are written in digits alone."""
+        n_values, low, high = len(np.unique(values)), values.min(), values.max()
+        if n_values > FEW and _could_be_dates(low, high):
             date = choose_date(column, declared=False)
             if date and not date.note:
                 return date
-        name, filled_share = column.name, len(known) / len(numbers)
-        counts = identifiers.could_count(len(distinct), distinct[0], distinct[-1])
-        is_code = identifiers.says_identifier(name) or identifiers.says_code(name)
-        if (is_code or counts) and self._rows.have_one_each(len(distinct), filled_share):
-            if is_code or identifiers.says_counter(name):
+        name, counts = column.name, identifiers.could_count(n_values, low, high)
+        is_serial = identifiers.says_serial(name) and (counts or identifiers.are_issued(low, high))
+        if _says_code(name) or is_serial:
+            if self._rows.have_one_each(n_values, len(values) / len(column.cells)):
                 return _identifier(column)
-            has_ties = len(distinct) < len(known)
-            if not (has_ties or identifiers.says_variable(name)) and self._table.n_columns > 1:
-                return Choice(choice.reader, "is read as a number, though it may just count rows")
-        elif is_code and len(distinct) > 2 and (category := choose_category(column, declared=True)):
-            return Choice(category.reader, "is read as categories, since its name says codes")
-        return with_gap_codes(choice, numbers)
+            if (
+                _says_code(name)
+                and n_values > 2
+                and (codes := choose_category(column, declared=True))
+            ):
+                return Choice(codes.reader, "is read as categories, since its name says codes")
+        is_variable = identifiers.says_variable(name) or self._table.n_columns == 1
+        if counts and n_values == len(values) and not is_variable:
+            return Choice(number.reader, "is read as a number, though it may just count rows")
+        return None
 
     def _among_words(self, column: Column, *, declared: bool) -> Choice:
         """Tell categories from free text, from cells of several numbers and from identifiers."""
         totals = column.filled.values()
-        are_single = sum(total for total in totals if total < 2) > _SINGLE_SHARE * sum(totals)
+        single_share = sum(total for total in totals if total < 2) / (sum(totals) or 1)
         one_a_row = self._has_one_a_row(column)
         if len(totals) > FEW:
-            are_rare = are_single or one_a_row
-            are_many = are_rare or len(totals) > _MANY_PHRASES
-            if are_many and not declared and (choice := choose_measurements(column)):
+            are_thin = one_a_row or sum(totals) < _ROWS_A_LEVEL * len(totals)
+            may_measure = are_thin and not (declared or _says_code(column.name))
+            if may_measure and (choice := choose_measurements(column)):
                 return choice
-            prose = are_many and (are_rare or not declared) and is_prose(column)
-            if (prose or one_a_row) and (choice := choose_text(column, prose=prose)):
+            are_rare = one_a_row or single_share > _SINGLE_SHARE
+            prose = (are_rare or (len(totals) > _MANY_PHRASES and not declared)) and is_prose(
+                column
+            )
+            if (prose or one_a_row or single_share > 0.5) and (
+                choice := choose_text(column, prose=prose)
+            ):
                 return choice
         choice = None if one_a_row else choose_category(column, declared=declared)
+        if choice and len(totals) > FEW and single_share > 0.5 and not declared:
+            return Choice(
+                choice.reader, "is read as categories, though most of its values occur once"
+            )
         return choice or _identifier(column)
 
     def _has_one_a_row(self, column: Column) -> bool:
@@ -188,6 +207,11 @@ def _is_zero_padded(column: Column) -> bool:
     return any(map(ZERO_PADDED.fullmatch, texts)) and not any("." in text for text in texts)
 
 
-def _names_rows(name: object) -> bool:
-    rules = identifiers.says_identifier, identifiers.says_code, identifiers.says_counter
-    return any(says(name) for says in rules)
+def _could_be_dates(low: Any, high: Any) -> Any:
+    """Tell whether numbers begin with a year, as 201504, 20150424 and 20150424103000 do."""
+    after_year = 10.0 ** np.array([[2], [4], [8], [10]])
+    return ((1900 * after_year < low) & (high < 2100 * after_year)).any(axis=0)
+
+
+def _says_code(name: Any) -> bool:
+    return identifiers.says_identifier(name) or identifiers.says_code(name)

@@ -26,6 +26,7 @@ from skbayesdisc._tables.readers.base import (
 _EPOCH = datetime.datetime(1970, 1, 1)
 _DAY = 86400
 _ORDERS = ("dmy", "mdy", "ymd")
+_ERA = -3e10, 3e10  # About 1020 to 2920. Databases write years such as 1 and 9999 for a gap.
 _USUAL_FIRST_YEAR = 1969  # POSIX's, for years of two digits.
 
 # Each harmonic gives a sine and a cosine. Three span any function of the weekday, and let the
@@ -127,6 +128,7 @@ def choose_date(column: Column, *, declared: bool) -> Choice | None:
 
 def _fields(seconds: np.ndarray) -> np.ndarray:
     """Give the seconds, and the waves of their phases. Only the hour's changes within a day."""
+    seconds = np.where((_ERA[0] < seconds) & (seconds < _ERA[1]), seconds, np.nan)
     days, time = np.divmod(seconds, _DAY)
     dates = np.nan_to_num(days).astype("datetime64[D]")
     months = dates.astype("datetime64[M]")

@@ -11,12 +11,15 @@ import numpy as np
 from skbayesdisc._tables.readers.base import FEW, MOST
 
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
-_IDENTIFIER = {"id", "uid", "uuid", "guid", "identifier", "pk", "mrn", "ssn", "phone"}
+_IDENTIFIER = {"id", "uid", "uuid", "guid", "identifier", "pk", "mrn", "ssn"}
 _CODE = {"code", "zip", "zipcode", "postcode", "postal", "plz", "fips", "sku"}
-# These name a count or a score as often as a row, so the values must count rows too.
-_COUNTER = {"index", "idx", "key", "no", "nr", "num", "number", "#", "row", "rownames", "rownum"}
-_COUNTER |= {"serial", "seq", "sno", "record", "obs", "case", "unnamed"}
+# These end the name of a count or a score as often, so the values must look issued too.
+_SERIAL = {"index", "idx", "key", "no", "nr", "num", "number", "#", "row", "rownames", "rownum"}
+_SERIAL |= {"serial", "seq", "sno", "record", "obs", "case", "unnamed", "account", "ticket"}
+_SERIAL |= {"phone", "telephone", "tel", "mobile"}
+_ORDINARY = ("paid", "valid", "bid", "grid", "acid", "lipid", "fluid", "solid", "liquid")
 _VARIABLES = {"x", "t", "time", "year", "day", "age", "step"}  # These may well run 0, 1, 2, ...
+_SHORTEST_ISSUED = 100_000
 _EXPECTED_TIES = 10  # With so many expected, measurements have none once in 22,000 columns.
 
 
@@ -28,13 +31,14 @@ def says_identifier(name: Any) -> bool:
 
 def says_code(name: Any) -> bool:
     """Recognise names such as "zip" and "product_code"."""
-    return not _CODE.isdisjoint(_words(name)[-1:])
-
-
-def says_counter(name: Any) -> bool:
-    """Recognise names such as "row_no", "userid" and pandas' "Unnamed: 0"."""
     words = _words(name)
-    return name == "" or any(word in _COUNTER or word.endswith("id") for word in words)
+    return not _CODE.isdisjoint(words[-1:]) and "of" not in words
+
+
+def says_serial(name: Any) -> bool:
+    """Recognise names such as "row_no", "userid" and pandas' "Unnamed: 0"."""
+    last = "".join(_words(name)[-1:])
+    return name == "" or last in _SERIAL or (last.endswith("id") and not last.endswith(_ORDINARY))
 
 
 def says_variable(name: Any) -> bool:
@@ -45,6 +49,11 @@ def says_variable(name: Any) -> bool:
 def could_count(n_values: Any, low: Any, high: Any) -> Any:
     """Tell whether so many whole numbers, between these ends, would have ties unless they count."""
     return n_values**2 / (2 * _EXPECTED_TIES) >= high - low + 1
+
+
+def are_issued(low: float, high: float) -> bool:
+    """Tell whether whole numbers are long and all of one length, as those of accounts are."""
+    return low >= _SHORTEST_ISSUED and len(f"{low:.0f}") == len(f"{high:.0f}")
 
 
 class DistinctRows:

@@ -15,7 +15,7 @@ _NUMERAL = re.compile(r"(?:(?<![\w.])-)?(?:\d{1,3}(?:,\d{3})+(?![\d.])|\d+(?:\.\
 _MOST_NUMBERS = 3
 _FEW_PATTERNS, _PATTERNS_SHARE = 10, 0.75  # Most values follow one of a few; the rest may be typed.
 # Telephone numbers, addresses of hosts and the like have only these between their digits.
-_CODE_PATTERN = re.compile(r"[-+#_.() ]*|[^\W\d].*|(#[a-fA-F-]*)+")
+_CODE_PATTERN = re.compile(r"[-+#_.() ]*|(#[a-fA-F-]*)+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +43,33 @@ class Measurements(Reader, kind="measurements"):
         return Reading(numbers[cells.codes], unread(cells, numbers[:, 0], ()))
 
     def _read(self, value: Value) -> list[float]:
-        numbers = [float(text.replace(",", "")) for text in _NUMERAL.findall(spell(value))]
-        return (numbers + [np.nan] * self.count)[: self.count]
+        return (_numbers(spell(value)) + [np.nan] * self.count)[: self.count]
 
 
 def choose_measurements(column: Column) -> Choice | None:
     """Fit a reader if most cells follow a few patterns, with as many numbers; else give None."""
-    texts = [spell(value) for value in column.filled]
-    patterns = Counter(_NUMERAL.sub("#", text) for text in texts if text[0] in "(+-0123456789")
-    usual = sorted(patterns.items(), key=lambda item: (-item[1], item[0]))[:_FEW_PATTERNS]
+    texts = sorted(spell(value) for value in column.filled)
+    patterns = Counter(_NUMERAL.sub("#", text) for text in texts if not text[0].isalpha())
     usual = [
         (pattern, n)
-        for pattern, n in usual
-        if 2 <= pattern.count("#") <= _MOST_NUMBERS and not _CODE_PATTERN.fullmatch(pattern)
+        for pattern, n in patterns.most_common(_FEW_PATTERNS)
+        if 2 <= pattern.count("#") <= _MOST_NUMBERS
+        and (not _CODE_PATTERN.fullmatch(pattern) or _are_ranges(pattern, texts))
     ]
     if sum(n for _, n in usual) < _PATTERNS_SHARE * len(texts):
         return None
     count = usual[0][0].count("#")
-    note = f"is read as {count} numbers a cell, as in {min(texts)!r}"
+    note = f"is read as {count} numbers a cell, as in {texts[len(texts) // 2]!r}"
     return Choice(Measurements(column.position, count), note)
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(numeral.replace(",", "")) for numeral in _NUMERAL.findall(text)]
+
+
+def _are_ranges(pattern: str, texts: list[str]) -> bool:
+    """Tell "1,400 - 1,600" from "555-1234": the second number is the larger, but not by far."""
+    if pattern.replace(" ", "") != "#-#":
+        return False
+    pairs = [numbers for numbers in map(_numbers, texts) if len(numbers) == 2]
+    return sum(low < high <= 3 * low for low, high in pairs) > _PATTERNS_SHARE * len(pairs)

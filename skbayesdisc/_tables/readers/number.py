@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import median
 
 import numpy as np
 
@@ -29,6 +29,9 @@ from skbayesdisc._tables.readers.numerals import Quantity, Unit
 _NINES = [10.0**n - end for n in range(2, 10) for end in (1, 0.1, 0.01)]
 GAP_CODES = np.array([*_NINES, *(-number for number in _NINES), -9])
 _FAR = 4  # Such a code lies this many times the other values' range away; a heavy tail seldom does.
+
+_CODE = re.compile(r"[A-Z][A-Z./]*[- ]?\d+")
+_FEWEST_CODES, _CODES_SHARE = 3, 0.02  # Fewer may be slips of the hand.
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +108,7 @@ def choose_number(column: Column, *, declared: bool) -> Choice | None:
         [unit for unit in kept if totals[unit] >= 2 or unit == kept[0]], kept
     )
     lost = (value for unit in ranked if unit.name not in {"", *factors} for value in by_unit[unit])
-    if not (kept and all(map(strays.admit, lost))):
+    if not (kept and all(map(strays.admit, lost))) or _are_among_codes(column, strays):
         return None
     quantities = [quantity for unit in kept for quantity in by_unit[unit].values()]
     if levels and len(quantities) <= FEW and not declared:
@@ -139,6 +142,13 @@ def _quantity(value: Value) -> Quantity | None:
     if isinstance(value, str):
         return numerals.parse(value)
     return Quantity(value, value) if isinstance(value, float) else None
+
+
+def _are_among_codes(column: Column, strays: Strays) -> bool:
+    """Tell whether the strays are codes, as "V57" is among diagnoses, which the digits then are."""
+    codes = [value for value in strays.values if _CODE.fullmatch(str(value))]
+    n_rows = sum(map(column.filled.__getitem__, codes))
+    return len(codes) >= _FEWEST_CODES and n_rows >= _CODES_SHARE * sum(column.filled.values())
 
 
 def _is_code(unit: Unit, quantities: dict[Value, Quantity]) -> bool:
@@ -182,17 +192,16 @@ def _convert(common: list[Unit], seen: list[Unit]) -> tuple[dict[str, float], tu
 def _decimal_mark(quantities: list[Quantity]) -> tuple[str, str]:
     """Choose the mark that reads more cells, and say if no cell settles it against the point.
 
-    "1.200" is then taken for 1,200 if that brings it nearer to the cells that have no mark.
+    Failing that, "1,200" is over a thousand. So is "1.200" if it is money, or beside such as "950".
     """
     only_point = sum(quantity.by_comma is None for quantity in quantities)
     only_comma = sum(quantity.by_point is None for quantity in quantities)
     if only_point or only_comma:
         return "." if only_point >= only_comma else ",", ""
-    sizes = np.log1p(np.abs(np.array([quantity[:2] for quantity in quantities], np.float64)))
-    marked = sizes[:, 0] != sizes[:, 1]
-    if marked.any() and not marked.all():
-        typical = median(sizes[~marked, 0])
-        by_point, by_comma = abs(np.median(sizes[marked], axis=0) - typical)
-        if by_comma < by_point:
+    by_point, by_comma = np.abs(np.array([quantity[:2] for quantity in quantities], np.float64)).T
+    dotted, unmarked = by_point[by_point < by_comma], by_point[by_point == by_comma]
+    if len(dotted):
+        beside_hundreds = len(unmarked) and np.median(unmarked) > max(100, np.median(dotted))
+        if beside_hundreds or any(quantity.unit.currency for quantity in quantities):
             return ",", "is read with a decimal comma, though no cell settles that"
     return ".", ""

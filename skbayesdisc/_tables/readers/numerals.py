@@ -27,6 +27,11 @@ _CLOCK = re.compile(
     r"(?:(-?\d+) days?,? \+?|(-))?(\d+):([0-5]\d(?:\.\d+)?)(?::([0-5]\d(?:\.\d+)?))?"
 )
 _TERM = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+|['\"]),? ?")
+# Quotes, a footnote's mark, a caption such as "Age: ", and words for "about".
+_TRIMMINGS = re.compile(
+    r"""^(=?["']|[^\W\d][^\d:=]*[:=]|(about|approx|ca|circa)\b\.?)\s*|(["'*†]+|\[\w+\])$""",
+    re.IGNORECASE,
+)
 _LONGEST = 64  # No number is written with more characters, so longer text need not be tried.
 
 
@@ -66,8 +71,12 @@ def plain_number(text: str) -> float | None:
 
 def parse(text: str) -> Quantity | None:
     """Read one number and its unit, or a sum such as "2h 30m"; None if the text is neither."""
-    if len(text) <= _LONGEST and (quantity := _single(text) or _clock(text) or _sum(text)):
-        return quantity
+    if len(text) <= _LONGEST:
+        quantity = _single(text) or _clock(text) or _sum(text)
+        if not quantity and (bare := _TRIMMINGS.sub("", text)) != text:
+            quantity = _single(bare)
+        if quantity:
+            return quantity
     number = plain_number(text)
     return None if number is None else Quantity(number, number)
 
@@ -105,6 +114,8 @@ def _affixes(before: str, after: str) -> tuple[str, Unit] | None:
         return None
     bound, outer_sign, currency, inner_sign = left.groups()
     at_least, measure, last_sign = right.groups()
+    if currency == "%" and not measure:  # As in Turkish.
+        currency, measure = "", "%"
     if currency and not units.is_currency(currency) and (inner_sign or not currency.isalpha()):
         return None
     measure = measure.replace(".", "").replace("^", "")

@@ -15,7 +15,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from skbayesdisc._tables.cells import Cells, Value, is_gap, spell
 from skbayesdisc._tables.readers import association
-from skbayesdisc._tables.readers.base import DIRECT, Choice, Column, Reader, Reading
+from skbayesdisc._tables.readers.base import DIRECT, MOST, Choice, Column, Reader, Reading
 
 # Chinese and Japanese have no spaces, so each character is a word; so is each of these signs.
 _SINGLES = "\u3040-\u30ff\u3400-\u9fff!?$£€%\u2600-\u27bf\U0001f300-\U0001faff"
@@ -27,7 +27,8 @@ _MOST_WORDS = 4096  # The commonest; they cover about 90% of running English.
 _MOST_KEYWORDS = 128
 _MOST_TEXTS = 20_000  # Enough to find words and topics; more would only cost time.
 _N_TOPICS, _TEXTS_A_TOPIC = 16, 10
-_PROSE = 3  # Cells with at least this many words, on average, are prose.
+# Cells with at least this many words, on average, are prose. People's names have up to four.
+_PROSE, _PROSE_IN_CAPITALS = 3, 5
 # The share of keywords that may be there by chance. Codes and names are usually noise.
 _FALSE_IN_PROSE, _FALSE_IN_CODES = 0.1, 0.01
 _KEYWORD_GAIN, _TOPIC_GAIN = 2.0, 0.5
@@ -90,12 +91,19 @@ def choose_text(column: Column, *, prose: bool) -> Choice | None:
 
 
 def is_prose(column: Column) -> bool:
-    """Tell whether a column's distinct values are phrases, or lists of tags."""
-    texts = [value for value in column.filled if isinstance(value, str)]
-    texts = sorted(texts)[:: -(-len(texts) // 1000) or 1]  # Enough for a mean.
-    n_words = sum(not word.isdecimal() for text in texts for word in _WORD.findall(text))
-    is_spaced = sum(not text.isascii() or bool(re.search(r"[\s,;|]", text)) for text in texts)
-    return n_words >= _PROSE * len(texts) and is_spaced > len(texts) / 2
+    """Tell whether a column's distinct values are phrases or lists of tags, and not just names."""
+    texts = sorted(value for value in column.filled if isinstance(value, str))
+    texts = texts[:: -(-len(texts) // 1000) or 1]  # Enough for a mean.
+    words = [word for text in texts for word in _WORD.findall(text) if not word.isdecimal()]
+
+    def share(pattern: str) -> float:
+        return sum(bool(re.search(pattern, text)) for text in texts) / (len(texts) or 1)
+
+    if share(r"\D[,;|]\D") > 0.5 and len(set(words)) < len(texts) / 2:
+        return True
+    are_names = sum(word.istitle() for word in words) > MOST * len(words)
+    enough = _PROSE_IN_CAPITALS if are_names else _PROSE
+    return len(words) >= enough * len(texts) and share(rf"[\s,;|]|[{_SINGLES}]{{2}}") > 0.5
 
 
 def words_of(value: Value) -> set[str]:
