@@ -23,6 +23,10 @@ GAP_MARKS = SURE_GAP_MARKS | {
     *("not available", "not applicable", "#div/0!", "#value!", "#null!", "#num!", "#ref!"),
 }
 
+# East Asian keyboards' full-width ASCII, and what is invisible: NUL, zero widths, direction marks.
+_PLAIN = {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
+_PLAIN |= dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"), "")
+
 
 class ColumnError(ValueError):
     """A column cannot be read. The message continues a sentence that begins with its name."""
@@ -78,6 +82,11 @@ def is_gap(value: Value) -> bool:
 def spell(value: Value) -> str:
     """Write a value as text; a whole number has no decimal point."""
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def narrowed(text: str) -> str:
+    """Put full-width characters in their ASCII forms, and drop invisible ones."""
+    return text if text.isascii() and "\0" not in text else text.translate(_PLAIN)
 
 
 def _value(cell: Any) -> Value:

@@ -17,8 +17,8 @@ def kinds(X, **options):
 
 def test_case_and_spacing_do_not_matter_at_prediction():
     column = fit(["yes", "no", "not sure", "K\u00f6ln"] * 3)
-    later = ["Yes", " NO", "Not  Sure", "Ko\u0308ln", "maybe", "n/a", "-"]
-    assert_array_equal(column.read(later).ravel(), [3, 1, 2, 0, -1, np.nan, np.nan])
+    later = ["Yes", " NO", "Not  Sure", "Ko\u0308ln", "maybe", "n/a", "-", "yes.", "\uff4eo\u200b"]
+    assert_array_equal(column.read(later).ravel(), [3, 1, 2, 0, -1, np.nan, np.nan, 3, 1])
 
 
 @seeded

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skbayesdisc._tables.cells import SURE_GAP_MARKS, Cells, Value, is_gap, spell
+from skbayesdisc._tables.cells import SURE_GAP_MARKS, Cells, Value, is_gap, narrowed, spell
 from skbayesdisc._tables.readers import association
 from skbayesdisc._tables.readers.base import MOST, Choice, Column, Reader, Reading, join_notes
 from skbayesdisc._tables.readers.numerals import plain_number
@@ -31,7 +31,7 @@ class Category(Reader, kind="category"):
     """Reads the position of a cell among the ``levels``, or `UNSEEN`.
 
     A cell that is spelled as no level is, takes the first level that is the same number or, unless
-    ``exact``, the same text but for case and spacing.
+    ``exact``, the same text but for case, spacing and a final stop.
     """
 
     levels: tuple[str, ...]
@@ -100,7 +100,9 @@ def spelling(value: Value) -> str:
 
 def _meaning(text: str) -> float | str:
     number = plain_number(text)
-    return " ".join(text.casefold().split()) if number is None else number
+    if number is not None:
+        return number
+    return " ".join(narrowed(text).casefold().removesuffix(".").split())
 
 
 def _commonest(totals: dict[str, float], limit: int) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from skbayesdisc._tables.cells import Cells, ColumnError, Moment, Value, spell
+from skbayesdisc._tables.cells import Cells, ColumnError, Moment, Value, narrowed, spell
 from skbayesdisc._tables.readers import calendar
 from skbayesdisc._tables.readers.base import (
     DIRECT,
@@ -143,7 +143,7 @@ def _fields(seconds: np.ndarray) -> np.ndarray:
 def _moment(value: Value) -> Moment | calendar.Written | None:
     if value is None or isinstance(value, Moment):
         return value
-    text = spell(value)  # A number may be a day such as 20150424.
+    text = narrowed(spell(value))  # A number may be a day such as 20150424.
     return calendar.read_iso(text) or calendar.split(text)
 
 

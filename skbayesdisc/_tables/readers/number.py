@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skbayesdisc._tables.cells import Cells, Value
+from skbayesdisc._tables.cells import Cells, Value, narrowed
 from skbayesdisc._tables.readers import numerals, units
 from skbayesdisc._tables.readers.base import (
     FEW,
@@ -140,7 +140,7 @@ def with_gap_codes(choice: Choice, numbers: np.ndarray) -> Choice:
 
 def _quantity(value: Value) -> Quantity | None:
     if isinstance(value, str):
-        return numerals.parse(value)
+        return numerals.parse(narrowed(value))
     return Quantity(value, value) if isinstance(value, float) else None
 
 
