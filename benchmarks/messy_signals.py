@@ -38,9 +38,9 @@ def cases(seed: int, n_rows: int) -> Iterator[Split]:
     words = messy_data.VOCABULARY
     signals = {
         "trend": 2 * (when - when.mean()) / when.std(),
-        "season": 2.5 * np.cos(2 * np.pi * when.dt.dayofyear / 365),
+        "season": 2.5 * np.cos(2 * np.pi * when.dt.day_of_year / 365),
         "December": 4 * (when.dt.month == 12),
-        "weekend": 3 * (when.dt.dayofweek >= 5),
+        "weekend": 3 * (when.dt.day_of_week >= 5),
         "office hours": 3 * when.dt.hour.between(9, 16),
         "price": 2 * np.log(price),
         "one word": 4 * total({words[4]: 1}),
@@ -54,7 +54,7 @@ def cases(seed: int, n_rows: int) -> Iterator[Split]:
 
 def _by_hand(X: pd.DataFrame) -> pd.DataFrame:
     when = pd.to_datetime(X["when"])
-    parts = {part: getattr(when.dt, part) for part in ("month", "day", "dayofweek", "hour")}
+    parts = {part: getattr(when.dt, part) for part in ("month", "day", "day_of_week", "hour")}
     price = X["price"].str.replace("[$,]", "", regex=True).astype(float)
     return X.assign(when=when.astype("int64"), price=price, **parts)
 

@@ -19,6 +19,7 @@ from torch.nn import functional
 from skbayesdisc._model.network import Network, first_values
 from skbayesdisc._records import Record
 from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.readers.base import DIRECT
 from skbayesdisc._tables.schema import Schema
 
 _MOST_INPUTS = 64  # A wider table's fields share inputs, which bounds the cost and the file.
@@ -68,6 +69,8 @@ class Novelty(Record, kind="novelty"):
         """Watch the fields that have inputs. What was usual for ``earlier`` rows stays so."""
         fields = np.unique(np.concatenate([block.fields for block in encoder.blocks]))
         fields = fields[fields >= 0]
+        if (unbounded := schema.n_levels[fields] != DIRECT).any():
+            fields = fields[unbounded]  # A date's waves and a text's words cannot stray far.
         is_level = schema.n_levels[fields] > 0
         ends, new_gap = _seen(matrix, fields, earlier)
         runs = np.array_split(np.arange(len(fields)), min(len(fields), _MOST_INPUTS))

@@ -144,6 +144,11 @@ def test_an_instant_reads_the_same_in_any_zone(zone):
         assert_array_equal(column.read(other), column.fields)
 
 
+def test_objects_bring_their_zone_as_a_dtype_does():
+    local = TIMES.dt.tz_localize("UTC").dt.tz_convert("America/New_York")
+    assert_array_equal(fit(list(local)).read(local.dt.tz_convert("UTC")), fit(local).fields)
+
+
 def test_gaps_and_slips_among_dates():
     column = fit([*TIMES.astype(str), None, "?", "9999-12-31", "2015-02-30", "soon"])
     assert np.isnan(column.fields[60:]).all()
@@ -153,9 +158,9 @@ def test_gaps_and_slips_among_dates():
 @pytest.mark.parametrize(
     "effect",
     [
-        lambda times: times.dt.dayofweek == 2,
+        lambda times: times.dt.day_of_week == 2,
         lambda times: np.cos(2 * np.pi * (times.dt.hour + times.dt.minute / 60) / 24 + 1),
-        lambda times: np.sin(2 * np.pi * times.dt.dayofyear / 365.25 + 1),
+        lambda times: np.sin(2 * np.pi * times.dt.day_of_year / 365.25 + 1),
     ],
 )
 def test_weekday_hour_and_season_are_linear_in_the_fields(effect):

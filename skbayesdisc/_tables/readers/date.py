@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import math
+import re
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -25,6 +26,7 @@ from skbayesdisc._tables.readers.base import (
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _DAY = 86400
+_ZONE_NAME = re.compile(r"UTC|\w+(/[-+\w]+)+")
 _ORDERS = ("dmy", "mdy", "ymd")
 _ERA = -3e10, 3e10  # About 1020 to 2920. Databases write years such as 1 and 9999 for a gap.
 _USUAL_FIRST_YEAR = 1969  # POSIX's, for years of two digits.
@@ -100,7 +102,7 @@ def choose_date(column: Column, *, declared: bool) -> Choice | None:
         return Choice(Date(column.position, zone=column.zone))
     strays = Strays(column, declared=declared)
     days: dict[str, list[Value]] = {}
-    all_utc = True
+    zones = set()
     for value in column.filled:
         moment = _moment(value)
         if isinstance(moment, calendar.Written) and moment.day:
@@ -109,7 +111,7 @@ def choose_date(column: Column, *, declared: bool) -> Choice | None:
             else:
                 moment = None
         if moment is not None:
-            all_utc = all_utc and _offset(moment) == 0
+            zones.add(_zone(moment))
         elif not strays.admit(value):
             return None
     order, guess = _order(sorted(days))
@@ -122,7 +124,8 @@ def choose_date(column: Column, *, declared: bool) -> Choice | None:
             "among the others. Convert them, as with pandas.to_datetime."
         )
     first_year = _first_year({calendar.short_year(day, order or "dmy") for day in days})
-    reader = Date(column.position, order, first_year, "UTC" if all_utc else None, strays.marks)
+    zone = zones.pop() if len(zones) == 1 else None
+    reader = Date(column.position, order, first_year, zone, strays.marks)
     return Choice(reader, join_notes(guess, strays.note))
 
 
@@ -147,11 +150,12 @@ def _moment(value: Value) -> Moment | calendar.Written | None:
     return calendar.read_iso(text) or calendar.split(text)
 
 
-def _offset(moment: Moment | calendar.Written) -> float | None:
+def _zone(moment: Moment | calendar.Written) -> str | None:
+    """Name a cell's time zone. An offset names none, since summer time may change it."""
     if isinstance(moment, calendar.Written):
-        return moment.offset
-    offset = moment.utcoffset() if isinstance(moment, datetime.datetime) else None
-    return None if offset is None else offset.total_seconds()
+        return "UTC" if moment.offset == 0 else None
+    zone = getattr(moment, "tzinfo", None)
+    return str(zone) if zone and _ZONE_NAME.fullmatch(str(zone)) else None
 
 
 def _time_zone(name: str) -> datetime.tzinfo | None:
