@@ -6,8 +6,11 @@ import pytest
 
 from skbayesdisc import (
     DiscretizedPosteriorMLPClassifier,
+    DiscretizedPosteriorMLPRegressor,
     LieGroupBayesClassifier,
+    LieGroupBayesRegressor,
     PosteriorEnsembleClassifier,
+    PosteriorEnsembleRegressor,
 )
 
 
@@ -57,3 +60,26 @@ def assert_probabilities(proba):
     assert proba.dtype == np.float64
     assert (proba > 0).all()
     np.testing.assert_allclose(proba.sum(axis=-1), 1, rtol=0, atol=1e-12)
+
+
+def discretized_regressor(**params):
+    return _as_regressor(DiscretizedPosteriorMLPRegressor, discretized(), params)
+
+
+def lie_regressor(**params):
+    return _as_regressor(LieGroupBayesRegressor, lie(), params)
+
+
+def ensemble_regressor(**params):
+    member = discretized_regressor(integration="sigma_points", **params)
+    return PosteriorEnsembleRegressor(member, n_estimators=2, random_state=0)
+
+
+def _as_regressor(kind, classifier, params):
+    shared = {k: v for k, v in classifier.get_params().items() if k != "class_weight"}
+    return kind(**shared | params)
+
+
+each_regressor = pytest.mark.parametrize(
+    "make", [discretized_regressor, lie_regressor, ensemble_regressor]
+)

@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.datasets import load_iris
 from sklearn.metrics import make_scorer
 from sklearn.naive_bayes import GaussianNB
 
-from skbayesdisc.metrics import calibration_error, risk_coverage_auc, risk_coverage_curve
+from skbayesdisc.metrics import (
+    calibration_error,
+    crps,
+    interval_coverage,
+    risk_coverage_auc,
+    risk_coverage_curve,
+)
 
 each_metric = pytest.mark.parametrize("metric", [calibration_error, risk_coverage_auc])
 
@@ -79,7 +86,7 @@ def test_scorer_with_string_labels(metric, first_row):
         ([0, 1], [0.2, 1.5], {}, "probabilities from 0 to 1"),
         ([0, 1], [[0.2, 0.2], [0.5, 0.5]], {}, "sum to 1"),
         ([0, 1], [0.2, np.nan], {}, "NaN"),
-        ([1, 1], [0.2, 0.5], {}, "pass the label of each column"),
+        ([0, 1, 2], [0.2, 0.5, 0.1], {}, "pass the label of each column"),
         ([0, 2], [0.2, 0.5], {"labels": [0, 1]}, r"holds \[2\]"),
         ([0, 1, 1], [0.2, 0.5], {}, "inconsistent numbers of samples"),
         ([0, 1], [0.2, 0.5], {"sample_weight": [1, -1]}, "sample_weight"),
@@ -88,3 +95,35 @@ def test_scorer_with_string_labels(metric, first_row):
 def test_bad_input_is_refused(metric, y, proba, options, message):
     with pytest.raises(ValueError, match=message):
         metric(y, proba, **options)
+
+
+@pytest.mark.parametrize(
+    "names", [[0, 1, 2, 3], [1, 2, 3, 4], ["a", "b", "c", "d"], [0, 1], ["n", "y"]]
+)
+def test_a_fold_may_lack_any_class(names):
+    rng, names = np.random.default_rng(0), np.array(names)
+    y = rng.integers(len(names), size=200)
+    proba = rng.dirichlet(np.ones(len(names)), 200) / 2 + np.eye(len(names))[y] / 2
+    proba[::10] = proba[::10, ::-1]
+    for absent in range(len(names)):
+        arguments = names[y[y != absent]], proba[y != absent]
+        assert calibration_error(*arguments) == calibration_error(*arguments, labels=names)
+
+
+def test_numbered_labels_are_believed_even_where_the_model_is_wrong():
+    assert calibration_error([0, 0], [0.99, 0.99]) == pytest.approx(0.99)
+
+
+def test_crps_matches_the_closed_form_for_a_normal_distribution():
+    y, levels = np.array([-1.0, 0.3, 2.0]), (np.arange(100) + 0.5) / 100
+    exact = y * (2 * stats.norm.cdf(y) - 1) + 2 * stats.norm.pdf(y) - np.pi**-0.5
+    predicted = np.tile(stats.norm.ppf(levels), (3, 1))
+    assert crps(y, predicted) == pytest.approx(exact.mean(), rel=2e-3)
+    assert crps(y, predicted, sample_weight=[0, 1, 0]) == pytest.approx(exact[1], rel=2e-3)
+    assert crps(y, [0, 0, 0]) == pytest.approx(abs(y).mean())
+
+
+def test_an_interval_holds_its_ends():
+    assert interval_coverage([0, 1, 2, 3], [[0, 2]] * 4, sample_weight=[1, 1, 1, 3]) == 0.5
+    with pytest.raises(ValueError, match="lower ends, then"):
+        interval_coverage([0], [[1, -1]])

@@ -46,10 +46,12 @@ class Support(Record, kind="support"):
             [values[:-1] + gaps / 2, values[1:] - margins],
             values[:-1] + margins,
         )
-        edges = np.r_[values[0], edges, values[-1]]
+        edges = np.r_[values[0] - whole / 2, edges, values[-1] + whole / 2]
+        # An ordinal scale ends where it is seen to, but a count that is still small goes on.
+        closed = ordinal and not (whole and values[0] == 0 and np.median(np.r_[gaps, 1]) == 1)
         cells = np.array([edges[:-1], edges[1:]])[:, is_atom]
-        high = _upper_bound(values, weights, heaps[-1])
-        low = -_upper_bound(-values[::-1], weights[::-1], heaps[0])
+        high = _upper_bound(values, weights, heaps[-1] or closed)
+        low = -_upper_bound(-values[::-1], weights[::-1], heaps[0] or closed)
         return cls(np.array([low, high]), whole, values[is_atom], cells)
 
     def admitting(self, labels: np.ndarray) -> Support:
@@ -84,10 +86,10 @@ class Support(Record, kind="support"):
         return cell, continuous >= np.r_[self.cells[0], np.inf][cell]
 
 
-def _upper_bound(values: np.ndarray, weights: np.ndarray, heaped: bool) -> float:
-    """Find a cap: a heap at the top, zero, the whole of a share, or of a percentage."""
+def _upper_bound(values: np.ndarray, weights: np.ndarray, capped: bool) -> float:
+    """Find a cap: the top if it is known to be one, zero, the whole of a share, or of a percentage."""
     least, most = values[0], values[-1]
-    if heaped or least == most:
+    if capped or least == most:
         return most
     if most <= 0:
         return 0

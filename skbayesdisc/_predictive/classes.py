@@ -1,5 +1,7 @@
 """Summaries of a posterior whose predictive is probabilities (draws, classes, rows)."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 
@@ -22,23 +24,17 @@ def mean(posterior: Posterior, table: Table) -> np.ndarray:
 def samples(posterior: Posterior, table: Table) -> np.ndarray:
     """Give equally likely draws' probabilities, of shape (draws, rows, classes)."""
     result = np.empty((posterior.n_draws, len(table), posterior.n_outputs))
-    most_rows = _FLOATS_PER_CHUNK // (posterior.n_draws * posterior.n_outputs)
-    for rows, blocks in posterior.chunks(table, most_rows):
-        result[:, rows] = torch.cat([proba for _, proba in blocks]).mT.numpy()[
-            posterior.resampled()
-        ]
+    for rows, proba in _all_draws(posterior, table):
+        result[:, rows] = proba
     return result
 
 
 def quantiles(posterior: Posterior, table: Table, levels: np.ndarray) -> np.ndarray:
     """Give quantiles of each probability over the draws, of shape (rows, classes, levels)."""
     result = np.empty((len(table), posterior.n_outputs, len(levels)))
-    step = max(1, _FLOATS_PER_CHUNK // (posterior.n_draws * posterior.n_outputs))
-    for start in range(0, len(table), step):
-        rows = slice(start, start + step)
+    for rows, proba in _all_draws(posterior, table):
         # A new draw falls below the k-th of n with probability k / (n + 1): Weibull's rule.
-        found = np.quantile(samples(posterior, table[rows]), levels, axis=0, method="weibull")
-        result[rows] = np.moveaxis(found, 0, -1)
+        result[rows] = np.moveaxis(np.quantile(proba, levels, axis=0, method="weibull"), 0, -1)
     return result
 
 
@@ -52,3 +48,10 @@ def uncertainty(posterior: Posterior, table: Table) -> Uncertainty:
     total = -np.einsum("rc,rc->r", mean, np.log(mean))
     aleatoric = np.minimum(aleatoric, total)  # True by Jensen's inequality, but for rounding.
     return Uncertainty(total, aleatoric, total - aleatoric)
+
+
+def _all_draws(posterior: Posterior, table: Table) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield some rows, and equally likely draws' probabilities (draws, rows, classes)."""
+    most_rows = _FLOATS_PER_CHUNK // (posterior.n_draws * posterior.n_outputs)
+    for rows, blocks in posterior.chunks(table, most_rows):
+        yield rows, torch.cat([proba for _, proba in blocks]).mT.numpy()[posterior.resampled()]

@@ -86,15 +86,17 @@ def quantiles(posterior: Posterior, table: Table, levels: np.ndarray) -> np.ndar
     """Give the label's quantiles, of shape (rows, levels).
 
     Single draws' quantiles give points that cover each row's distribution, however narrow or skewed
-    it is. Between them, the logit of the mixture's exact probability is very nearly linear.
+    it is. Between them and the warp's kinks, the logit of the mixture's exact probability is very nearly linear.
     """
     draws = grid_draws(posterior)
     order = draws.argsort(kind="stable")
     result = np.empty((len(table), len(levels)))
     for rows, mixture in _mixtures(posterior, table, len(GRID)):
-        points = np.sort(mixture.points(draws[order], GRID[None, order]), axis=1)
+        points = mixture.points(draws[order], GRID[None, order])
+        kinks = np.tile(mixture.forecasts[0].breakpoints, (len(points), 1))
+        points = np.sort(np.hstack([points, kinks]), axis=1)
         logits = np.maximum.accumulate(logit(np.clip(mixture.cdf(points), 1e-15, 1 - 1e-15)), 1)
-        above = (logits[:, None] < logit(levels)[:, None]).sum(-1).clip(1, len(GRID) - 1)
+        above = (logits[:, None] < logit(levels)[:, None]).sum(-1).clip(1, points.shape[1] - 1)
         (y0, z0), (y1, z1) = (
             (np.take_along_axis(points, i, 1), np.take_along_axis(logits, i, 1))
             for i in (above - 1, above)

@@ -147,12 +147,11 @@ def test_class_weight_favours_a_rare_class(make, class_weight):
 
 
 @each_estimator
-def test_a_class_of_weight_zero_keeps_its_column_but_not_its_rows(make):
+def test_a_class_of_weight_zero_keeps_its_column_but_is_never_predicted(make):
     X, y = blobs()
     proba = fit_proba(make(class_weight={1: 0}), X, y)
-    assert_array_equal(proba, fit_proba(make(), X, y, sample_weight=y != 1))
     assert proba.shape == (60, 3)
-    assert proba[:, 1].mean() < 0.2
+    assert proba[:, 1].max() < 1e-12
 
 
 @each_estimator
@@ -163,7 +162,7 @@ def test_a_class_of_weight_zero_keeps_its_column_but_not_its_rows(make):
         (None, np.nan, "sample_weight contains NaN"),
         (None, 0.0, "sample_weight is zero"),
         (None, 1e300, "total weight"),
-        ({0: 0, 1: 0, 2: 0}, 1.0, "total weight.* is 0"),
+        ({0: 0, 1: 0, 2: 0}, 1.0, "class_weight is zero"),
         ({"0": 2}, 1.0, r"class_weight lists \['0'\]"),
     ],
 )
@@ -174,8 +173,8 @@ def test_bad_weights_are_refused(make, class_weight, weight, message):
 
 @each_estimator
 @pytest.mark.parametrize(
-    ("weight", "message"), [(1 / 60, "count as 1 .* almost nothing"), (812.5, "overconfident")]
+    ("weight", "message"), [(1 / 20, "count as 1 .* almost nothing"), (812.5, "overconfident")]
 )
 def test_weights_that_cannot_be_counts_warn(make, weight, message):
     with pytest.warns(UserWarning, match=message):
-        make().fit(*blobs(), np.full(60, weight))
+        make().fit(*blobs(20), np.full(20, weight))

@@ -1,5 +1,6 @@
-"""Scores for predicted probabilities. Lower is better, and each works with ``make_scorer``."""
+"""Scores for class probabilities. Lower is better, and each works with ``make_scorer``."""
 
+from itertools import pairwise
 from numbers import Integral
 
 import numpy as np
@@ -7,8 +8,6 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_consistent_length, check_scalar, column_or_1d
 
 from skbayesdisc._estimators.weights import check_weights
-
-__all__ = ["calibration_error", "risk_coverage_auc", "risk_coverage_curve"]
 
 
 def calibration_error(
@@ -31,7 +30,8 @@ def calibration_error(
     y_proba : array-like of shape (n_samples, n_classes) or (n_samples,)
         Predicted probabilities; one column alone is that of the second of two classes.
     labels : array-like of shape (n_classes,), default=None
-        The label of each column; None means the sorted labels in ``y_true``.
+        The label of each column; None means the sorted labels in ``y_true``. If some are absent
+        there, as in a small fold, the others go to the columns, in order, that suit them best.
     n_bins : int, default=15
         The number of equal bins on (0, 1], each closed on the right.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -84,7 +84,8 @@ def risk_coverage_curve(
     uncertainty : array-like of shape (n_samples,), default=None
         What to rank the rows by, lowest first; None ranks by the largest probability.
     labels : array-like of shape (n_classes,), default=None
-        The label of each column; None means the sorted labels in ``y_true``.
+        The label of each column; None means the sorted labels in ``y_true``. If some are absent
+        there, as in a small fold, the others go to the columns, in order, that suit them best.
     sample_weight : array-like of shape (n_samples,), default=None
         How many rows each row counts as.
 
@@ -137,7 +138,8 @@ def risk_coverage_auc(
     uncertainty : array-like of shape (n_samples,), default=None
         What to rank the rows by, lowest first; None ranks by the largest probability.
     labels : array-like of shape (n_classes,), default=None
-        The label of each column; None means the sorted labels in ``y_true``.
+        The label of each column; None means the sorted labels in ``y_true``. If some are absent
+        there, as in a small fold, the others go to the columns, in order, that suit them best.
     sample_weight : array-like of shape (n_samples,), default=None
         How many rows each row counts as.
 
@@ -177,6 +179,8 @@ def _top_label(
     if proba.min() < 0 or not np.allclose(proba.sum(axis=1), 1, atol=1e-3):
         raise ValueError("y_proba must hold probabilities from 0 to 1, whose rows sum to 1.")
     classes = np.unique(truth) if labels is None else column_or_1d(labels)
+    if labels is None and len(classes) < proba.shape[1]:
+        return proba.max(axis=1), proba.argmax(axis=1) == _true_columns(truth, proba)
     if len(classes) != proba.shape[1]:
         raise ValueError(
             f"y_proba is for {proba.shape[1]} classes, but the labels are {classes.tolist()}; "
@@ -186,3 +190,26 @@ def _top_label(
     if len(unknown):
         raise ValueError(f"y_true holds {unknown.tolist()}, which `labels` does not list.")
     return proba.max(axis=1), classes[proba.argmax(axis=1)] == truth
+
+
+def _true_columns(truth: np.ndarray, proba: np.ndarray) -> np.ndarray:
+    """Find the column of each row's label when some classes are absent; a scorer is not told.
+
+    Labels that number the columns are taken at their word. Otherwise the sorted labels get the
+    ascending columns under which they are most likely.
+    """
+    classes, rank = np.unique(truth, return_inverse=True)
+    n_columns = proba.shape[1]
+    numbered = truth.dtype.kind in "biuf" and np.isin(classes, range(n_columns)).all()
+    if numbered and (classes[0] == 0 or n_columns == 2):
+        return truth.astype(int)
+    scores = np.zeros((len(classes), n_columns))
+    np.add.at(scores, rank, np.log(proba.clip(min=1e-15)))
+    if numbered:  # They may count from 1, but that takes odds of 3 to 1 in each row.
+        scores[np.arange(len(classes)), classes.astype(int)] += np.log(3) * np.bincount(rank)
+    for before, row in pairwise(scores):
+        row += np.r_[-np.inf, np.maximum.accumulate(before)[:-1]]
+    columns = [n_columns]
+    for row in scores[::-1]:
+        columns.append(int(row[: columns[-1]].argmax()))
+    return np.array(columns[:0:-1])[rank]
