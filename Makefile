@@ -2,7 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --quiet --numprocesses auto --maxprocesses 4
+PYTEST_OPTIONS := --quiet --numprocesses auto --maxprocesses 4
+NOT_ON_OLDEST :=
 
 .PHONY: demo test test-oldest test-wheel lint docs
 
@@ -10,12 +11,11 @@ demo: .venv/has-package
 	$(BIN)/python doc/demo.py
 
 test: .venv/has-test
-	$(PYTEST)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PYTEST_OPTIONS)
 
-# The oldest scikit-learn that setup.cfg allows, laid over the one in .venv.
-test-oldest: .venv/has-test
-	$(INSTALL) --no-deps --upgrade --target build/oldest 'scikit-learn==1.6.*'
-	PYTHONPATH=$(CURDIR)/build/oldest $(PYTEST)
+# In an environment of its own, with each lower bound in setup.cfg as the exact version.
+test-oldest: build/oldest/has-test
+	OMP_NUM_THREADS=1 build/oldest/bin/python -m pytest $(PYTEST_OPTIONS) $(NOT_ON_OLDEST)
 
 test-wheel: .venv/has-package
 	bash .ci/check-wheel $(CURDIR)/$(BIN)/python
@@ -31,6 +31,13 @@ docs: .venv/has-doc
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+build/oldest/has-test: setup.cfg
+	$(PYTHON) -m venv --clear build/oldest
+	sed -nE 's/^ +([a-z-]+)>=([0-9.]+)$$/\1==\2/p' setup.cfg > build/oldest/floors.txt
+	build/oldest/bin/python -m pip install --quiet --no-compile \
+		--constraint build/oldest/floors.txt --editable '.[test]'
+	touch $@
 
 .venv/has-package: setup.cfg constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .

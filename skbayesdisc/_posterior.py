@@ -20,6 +20,7 @@ from skbayesdisc._runtime import threads
 from skbayesdisc._tables.encoder import Encoder
 from skbayesdisc._tables.schema import Schema
 from skbayesdisc._tables.table import Table
+from skbayesdisc._trend import Trend
 
 _ROWS_PER_CHUNK = 1024
 _FLOATS_PER_BLOCK = 2**18  # Smaller blocks of draws cost calls, and larger ones outgrow the cache.
@@ -36,6 +37,7 @@ class Component(Record, kind="component"):
     model: Model
     draws: np.ndarray
     novelty: Novelty | None = None
+    trend: Trend | None = None
 
     def __post_init__(self) -> None:
         n_inputs, n_units = self.model.network.sizes[:2]
@@ -45,11 +47,14 @@ class Component(Record, kind="component"):
         if self.novelty is not None:
             fits = self.novelty.weights.shape[:2] == (len(self.draws), n_units)
             self.require(fits, "novelty weights that fit its draws")
+        if self.trend is not None:
+            self.require(len(self.trend.weights) == len(self.draws), "a trend for each draw")
 
     def predictives(self, matrix: np.ndarray, inputs: np.ndarray) -> Iterator[Any]:
         """Yield the predictive of a few draws at a time, given rows as read and as encoded."""
         network, rows = self.model.network, torch.from_numpy(inputs)
         novel = None if self.novelty is None else self.novelty.inputs(matrix)
+        beyond = None if self.trend is None else self.trend.inputs(matrix)
         floats_per_draw = len(rows) * max(network.sizes[1:]) + network.n_parameters
         step = max(1, _FLOATS_PER_BLOCK // floats_per_draw)
         for start in range(0, len(self.draws), step):
@@ -59,6 +64,8 @@ class Component(Record, kind="component"):
                 weights = torch.from_numpy(self.novelty.weights[block].astype(np.float64))
                 offset = weights @ torch.from_numpy(novel).T
             outputs = network.outputs(draws, rows, offset)
+            if self.trend is not None and beyond is not None:
+                outputs[:, 0] += torch.from_numpy(self.trend.weights[block] @ beyond.T)
             yield self.model.likelihood.predictive(outputs, self.model.likelihood_parameters(draws))
 
 

@@ -14,6 +14,7 @@ LAYERS = [
     {"_tables"},
     {"_model"},
     {"_novelty"},
+    {"_trend"},
     {"_posterior"},
     {"_predictive", "_inference"},
     {"_estimators"},

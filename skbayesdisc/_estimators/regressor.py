@@ -17,7 +17,7 @@ from skbayesdisc._predictive import numbers as summaries
 from skbayesdisc._predictive.uncertainty import Uncertainty
 from skbayesdisc._tables.cells import is_missing
 
-_LARGEST = 1e150  # The variance of larger labels is beyond float64.
+_SMALLEST, _LARGEST = 1e-100, 1e150  # Squares and ratios of labels must stay within float64.
 
 
 class PosteriorRegressor(RegressorMixin, PosteriorEstimator):
@@ -168,6 +168,8 @@ class PosteriorRegressor(RegressorMixin, PosteriorEstimator):
 class NetworkRegressor(PosteriorRegressor, NetworkEstimator):
     """One network's posterior, given numeric labels."""
 
+    _follows_trends = True
+
     def _read_labels(self, y: Any, n_rows: int, *, reset: bool) -> np.ndarray:
         if y is None:
             raise ValueError("A regressor requires y to be passed, but the target y is None.")
@@ -188,7 +190,7 @@ class NetworkRegressor(PosteriorRegressor, NetworkEstimator):
         labels = check_array(cells, ensure_2d=False, dtype=np.float64, input_name="y")
         if abs(labels).max() > _LARGEST:
             raise ValueError(f"y holds {abs(labels).max():g}; labels must be within {_LARGEST:g}.")
-        return labels
+        return np.where(abs(labels) < _SMALLEST, 0, labels)
 
     def _likelihood(
         self, labels: np.ndarray, weights: np.ndarray, earlier: Likelihood | None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABCMeta, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -33,6 +34,7 @@ from skbayesdisc._tables.readers.choice import KINDS
 from skbayesdisc._tables.rows import merge_duplicates
 from skbayesdisc._tables.schema import Schema, check_size
 from skbayesdisc._tables.table import Table
+from skbayesdisc._trend import Trend
 
 _SIZE_PARAMETERS = ("hidden_layer_sizes", "rank", "n_chains", "n_draws", "n_mc_samples")
 
@@ -62,6 +64,7 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
     _checkpoint: Checkpoint
 
     _enrich: ClassVar[bool] = False  # Extra inputs pay only under a prior that can fade them.
+    _follows_trends: ClassVar[bool] = False  # Whether the first output is a location.
     _rules: ClassVar[dict[str, rules.Rule]] = {
         "hidden_layer_sizes": rules.integer(1) | rules.sequence_of(rules.integer(1)),
         "activation": rules.one_of(*ACTIVATIONS),
@@ -246,20 +249,23 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
 
     def _adopt(self, task: Task, result: Result, seed: int) -> None:
         """Become the fitted estimator of one run."""
-        model, data, _ = task.problem
-        novelty = None
+        component = Component(task.schema, task.encoder, task.problem.model, result.draws)
         with isolated(torch.device("cpu"), one_thread=True):
             self._describe(task, result)
             if task.matrix is not None and len(result.draws) > 1:
-                novelty = Novelty.fit(
-                    task.schema,
-                    task.encoder,
-                    model.network,
-                    result.draws,
-                    task.matrix,
-                    data.weights[0].double().numpy(),
-                    task.earlier.novelty if task.earlier else None,
-                    np.random.default_rng(seed),
-                )
-        component = Component(task.schema, task.encoder, model, result.draws, novelty)
+                component = self._extrapolating(component, task, task.matrix, seed)
         self.posterior_, self._checkpoint = Posterior.of(component), result.checkpoint
+
+    def _extrapolating(
+        self, component: Component, task: Task, matrix: np.ndarray, seed: int
+    ) -> Component:
+        """Add what the draws say of values that training never saw."""
+        fit = component.encoder, component.model.network, component.draws, matrix
+        weights = task.problem.data.weights[0].double().numpy()
+        earlier, random = (
+            task.earlier.novelty if task.earlier else None,
+            np.random.default_rng(seed),
+        )
+        novelty = Novelty.fit(component.schema, *fit, weights, earlier, random)
+        trend = Trend.fit(*fit, novelty, random) if self._follows_trends else None
+        return replace(component, novelty=novelty, trend=trend)

@@ -50,8 +50,8 @@ class Support(Record, kind="support"):
         # An ordinal scale ends where it is seen to, but a count that is still small goes on.
         closed = ordinal and not (whole and values[0] == 0 and np.median(np.r_[gaps, 1]) == 1)
         cells = np.array([edges[:-1], edges[1:]])[:, is_atom]
-        high = _upper_bound(values, weights, heaps[-1] or closed)
-        low = -_upper_bound(-values[::-1], weights[::-1], heaps[0] or closed)
+        high = _upper_bound(values, weights, bool(heaps[-1] or closed))
+        low = -_upper_bound(-values[::-1], weights[::-1], bool(heaps[0] or closed))
         return cls(np.array([low, high]), whole, values[is_atom], cells)
 
     def admitting(self, labels: np.ndarray) -> Support:
@@ -87,7 +87,7 @@ class Support(Record, kind="support"):
 
 
 def _upper_bound(values: np.ndarray, weights: np.ndarray, capped: bool) -> float:
-    """Find a cap: the top if it is known to be one, zero, the whole of a share, or of a percentage."""
+    """Find a cap: the top, if ``capped``; zero; the whole of a share, or of a percentage."""
     least, most = values[0], values[-1]
     if capped or least == most:
         return most

@@ -12,6 +12,7 @@ from skbayesdisc._records import Record
 
 N_SHAPES = 11  # A step toward the normal scores, and ten waves.
 _N_KNOTS = 15  # Evenly spaced in normal scores, so that the tails get their share.
+_FARTHEST = 5  # From the normal scores' log slope, so that no segment's share is lost in float32.
 _WAVE = 0.5  # Wave k has this size over k: together, a random walk of 0.3 a knot in the log slope.
 
 
@@ -64,12 +65,12 @@ class Warp(Record, kind="warp"):
         # A heap among continuous values needs room that no straight line gives it.
         heaps = support.locate(knots[:-1] + np.diff(knots) / 2)[1]
         straight = np.where(heaps, np.maximum(straight, normal), straight)
-        halfway = np.log(normal / straight) / 2
+        halfway = ((np.log(normal) - np.log(straight + 1e-300)) / 2).clip(-_FARTHEST, _FARTHEST)
 
         waves = np.arange(1, N_SHAPES)[:, None]
         places = (np.arange(len(means)) + 0.5) / len(means)
         shapes = np.vstack([halfway, _WAVE / waves * np.cos(np.pi * waves * places)])
-        logits = np.log(straight * spreads) + halfway
+        logits = np.log(normal * spreads) - halfway
         return cls(knots, _tails(knots, knot_levels), means, spreads, logits, shapes)
 
     def basis(self, y: np.ndarray) -> np.ndarray:
@@ -79,7 +80,7 @@ class Warp(Record, kind="warp"):
 
 
 def _ramps(knots: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return ((y[..., None] - knots[:-1]) / np.diff(knots)).clip(0, 1)
+    return (y[..., None].clip(knots[:-1], knots[1:]) - knots[:-1]) / np.diff(knots)
 
 
 def _tails(knots: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -92,7 +92,7 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
         cell, inside = support.locate(y)
         lower[inside], upper[inside] = support.cells[:, cell[inside]]
         a, b = self.warp.basis(lower), self.warp.basis(upper)
-        ends = np.stack([a, -b, b - a])
+        ends = np.stack([a, -b, b - a]).clip(-_OPEN, _OPEN)
         for end, is_open in enumerate([labels <= low, labels >= high]):
             ends[end, is_open], ends[2, is_open] = -_OPEN, _OPEN
         return ends.transpose(2, 0, 1).reshape(-1, len(labels))

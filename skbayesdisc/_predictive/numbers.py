@@ -86,7 +86,8 @@ def quantiles(posterior: Posterior, table: Table, levels: np.ndarray) -> np.ndar
     """Give the label's quantiles, of shape (rows, levels).
 
     Single draws' quantiles give points that cover each row's distribution, however narrow or skewed
-    it is. Between them and the warp's kinks, the logit of the mixture's exact probability is very nearly linear.
+    it is. Between them and the warp's kinks, the logit of the mixture's exact probability is very
+    nearly linear.
     """
     draws = grid_draws(posterior)
     order = draws.argsort(kind="stable")

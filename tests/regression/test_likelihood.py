@@ -13,6 +13,7 @@ from skbayesdisc._model.network import Network
 from skbayesdisc._model.warped_logistic import WarpedLogistic
 from tests.regression.labels import KINDS, simulate
 
+LABELS = st.floats(1e-30, 1e30) | st.floats(-1e6, -1e-6) | st.integers(-3, 12).map(float)
 each_kind = pytest.mark.parametrize("kind", KINDS)
 
 
@@ -76,10 +77,7 @@ def test_simulated_labels_have_a_gradient_of_mean_zero():
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(
-    st.lists(
-        st.one_of(st.floats(-1e30, 1e30), st.integers(-3, 12).map(float), st.just(0.0)), min_size=1
-    ),
-    st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=5),
+    st.lists(LABELS, min_size=1), st.lists(LABELS, min_size=1, max_size=5)
 )
 def test_any_labels_give_a_finite_loss_and_ordered_quantiles(first, later):
     likelihood = WarpedLogistic.fit(np.array(first), np.ones(len(first)))

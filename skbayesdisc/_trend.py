@@ -1,0 +1,81 @@
+"""A numeric label's trend in a column, carried on beyond the column's training range.
+
+The encoder bounds its inputs, so that an outlier does little harm, and a network therefore levels
+off outside the range. Where the prediction rises or falls steadily up to an end, a term added to
+the first output makes up the shortfall from a straight line. Each draw gets its own multiple of it,
+since nothing says that the trend does go on.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from skbayesdisc._model.network import Network
+from skbayesdisc._novelty import Novelty
+from skbayesdisc._records import Record
+from skbayesdisc._tables.encoder import Encoder
+
+# Places beyond an end, in ranges: two inside it to measure the trend, and two outside to match it.
+_PLACES = np.array([-0.5, -0.25, 0, 0.5, 2])
+_MOST_FIELDS = 16  # Those that matter most; in a wide table no single column carries a trend.
+_N_ROWS, _N_DRAWS = 8, 16  # Enough for a mean effect, at a few milliseconds.
+_DOUBT = 0.5  # The spread of the draws' multiples: no trend at all is two deviations away.
+
+
+@dataclass(frozen=True, eq=False)
+class Trend(Record, kind="trend"):
+    """Ramps that go from 0 to 1 between two ``knots`` of a field, and each draw's weights."""
+
+    fields: np.ndarray
+    knots: np.ndarray  # (2, ramps): the one nearer to the training rows first.
+    weights: np.ndarray  # (draws, ramps)
+
+    def __post_init__(self) -> None:
+        self.require_shape((2, *self.fields.shape), "knots")
+        self.require_shape((len(self.weights), *self.fields.shape), "weights")
+        self.require((self.knots[0] != self.knots[1]).all(), "knots that differ")
+
+    @classmethod
+    def fit(
+        cls,
+        encoder: Encoder,
+        network: Network,
+        draws: np.ndarray,
+        matrix: np.ndarray,
+        novelty: Novelty,
+        random: np.random.Generator,
+    ) -> Trend | None:
+        """Find the steady trends among the numbers whose ranges ``novelty`` knows, if any."""
+        ranked = np.argsort(-novelty.gains, kind="stable")[:_MOST_FIELDS]
+        chosen = ranked[novelty.gains[ranked] > 0]
+        if not len(chosen):
+            return None
+        fields, ends = np.tile(novelty.fields[chosen], 2), novelty.ends[:, chosen]
+        values = ends.reshape(-1, 1) + (ends - ends[::-1]).reshape(-1, 1) * _PLACES
+        rows = np.tile(matrix[random.choice(len(matrix), _N_ROWS)], (*values.shape, 1, 1))
+        rows[np.arange(len(fields)), :, :, fields] = values[..., None]
+        some = torch.from_numpy(draws[:: -(-len(draws) // _N_DRAWS)])
+        inputs = some.new_tensor(encoder.transform(rows.reshape(-1, matrix.shape[1])))
+        outputs = network.outputs(some, inputs)[:, 0].mean(0).view(*values.shape, -1).mean(-1)
+
+        # The gentler of the two slopes inside, or none if they are opposed.
+        slopes = np.diff(outputs.double().numpy()) / np.diff(_PLACES)
+        steady = np.median([slopes[:, 0], slopes[:, 1], 0 * slopes[:, 0]], axis=0)[:, None]
+        direction = np.sign(steady)
+        shortfall = direction * (direction * (steady - slopes[:, 2:])).clip(0, abs(steady))
+        rises = (shortfall * np.diff(_PLACES)[2:]).ravel()
+        knots = np.array([values[:, 2:-1].ravel(), values[:, 3:].ravel()])
+        kept = (rises != 0) & (knots[0] != knots[1])
+        multiples = random.normal(1, _DOUBT, (len(draws), len(fields))).repeat(2, axis=1)
+        weights = (rises * (multiples - multiples.mean(axis=0) + 1)).astype(np.float32)
+        return cls(fields.repeat(2)[kept], knots[:, kept], weights[:, kept])
+
+    def inputs(self, matrix: np.ndarray) -> np.ndarray | None:
+        """Give the ramps (rows, ramps), or None if all are zero. A gap gives zero."""
+        start, stop = self.knots
+        with np.errstate(over="ignore"):
+            ramps = np.fmax((matrix.take(self.fields, 1) - start) / (stop - start), 0)
+        return ramps.clip(max=1) if ramps.any() else None
