@@ -76,9 +76,7 @@ def test_simulated_labels_have_a_gradient_of_mean_zero():
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(
-    st.lists(LABELS, min_size=1), st.lists(LABELS, min_size=1, max_size=5)
-)
+@given(st.lists(LABELS, min_size=1), st.lists(LABELS, min_size=1, max_size=5))
 def test_any_labels_give_a_finite_loss_and_ordered_quantiles(first, later):
     likelihood = WarpedLogistic.fit(np.array(first), np.ones(len(first)))
     continued = likelihood.continued(np.array(later), np.ones(len(later)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dateutil import parser
 
-_OTHER_MONTHS = (  # German, French, Spanish, Italian, Portuguese and Dutch.
+OTHER_MONTHS = (  # German, French, Spanish, Italian, Portuguese and Dutch.
     "januar jänner janvier janv enero ene gennaio gen janeiro januari",
     "februar février févr fév febrero febbraio fevereiro fev februari",
     "märz mär mrz mars marzo março maart mrt",
@@ -51,7 +51,7 @@ class _Vocabulary(parser.parserinfo):
     JUMP = [*parser.parserinfo.JUMP, "de", "del", "er"]  # noqa: RUF012
     MONTHS = [  # noqa: RUF012
         (*english, *others.split())
-        for english, others in zip(parser.parserinfo.MONTHS, _OTHER_MONTHS, strict=True)
+        for english, others in zip(parser.parserinfo.MONTHS, OTHER_MONTHS, strict=True)
     ]
 
 

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Collection
 
 # Letters before a number make it a code ("QX 20417"), unless they are one of these.
-_CURRENCY_CODES = frozenset(
+CURRENCY_CODES = frozenset(
     """aed ars aud bdt bgn brl btc cad chf clp cny cop czk dkk egp eur gbp ghs hkd huf idr ils inr
     isk jpy kes krw kwd lkr mad mxn myr ngn nok npr nzd pen php pkr pln qar rmb ron rsd rub sar sek
     sgd thb try twd tzs uah ugx usd vnd xaf xof zar fr kr ksh kč lei rm rp rs sfr tl zł""".split()  # noqa: SIM905
@@ -47,7 +47,7 @@ FAMILIES = (
 def is_currency(text: str) -> bool:
     """Recognise a currency's code, or its sign after at most two letters, in lower case."""
     is_sign = 0 < len(text) <= 3 and unicodedata.category(text[-1]) == "Sc"
-    return is_sign or text in _CURRENCY_CODES
+    return is_sign or text in CURRENCY_CODES
 
 
 def family_of(measures: Collection[str]) -> dict[str, float]:
