@@ -15,6 +15,7 @@ from skbayesdisc._tables.schema import Schema
 from skbayesdisc._tables.table import Frame, Table
 
 _TINY, _HUGE = 0.01, 30  # Beyond these, what should be near 1 is probably in the wrong unit.
+_SMALL = 2**20  # Cells: 8 MB. On fewer, work by the column costs more than a copy.
 _MOST_NAMES = 5  # In a list, as in scikit-learn's message.
 
 
@@ -122,10 +123,12 @@ def _from_rows(estimator: Any, X: Any) -> Table:
 
 
 def _from_frame(frame: nw.DataFrame[Any]) -> Table:
+    """Wrap a frame; or, where that is a view or a small copy, the array of its plain numbers."""
     if is_pandas_dataframe(native := frame.to_native()):
-        dtype, *others = set(native.dtypes) or {None}
-        if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not others:
-            return Table(frame.to_numpy(), frame.columns)  # A view: no work by the column.
+        dtypes = set(native.dtypes)
+        are_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+        if are_plain and (len(dtypes) == 1 or native.size <= _SMALL):
+            return Table(native.to_numpy(None if len(dtypes) == 1 else np.float64), frame.columns)
     return Frame.of(frame)
 
 

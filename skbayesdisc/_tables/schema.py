@@ -16,7 +16,7 @@ from skbayesdisc._tables.readers.category import Category
 from skbayesdisc._tables.readers.choice import Chooser
 from skbayesdisc._tables.readers.date import Date
 from skbayesdisc._tables.readers.number import Number
-from skbayesdisc._tables.table import Table
+from skbayesdisc._tables.table import Frame, Table
 
 MOST_CELLS = 500_000_000  # Rows times inputs: 2 GB of float32, and three times CIFAR-10.
 # A column's distinct cells are read once a block, so blocks are large: about 8 MB of fields.
@@ -116,8 +116,8 @@ class Schema(Record, kind="schema"):
     def batches(self, table: Table, n_rows: int) -> Iterator[np.ndarray]:
         """Yield the fields of ``n_rows`` rows at a time, and judge the table before the last."""
         findings = Findings(table)
-        is_text = not table.numeric.all()
-        step = n_rows * max(1, is_text * _FIELDS_A_BLOCK // (len(self.columns) * n_rows))
+        by_column = isinstance(table, Frame) or not table.numeric.all()
+        step = n_rows * max(1, by_column * _FIELDS_A_BLOCK // (len(self.columns) * n_rows))
         for start in range(0, len(table), step):
             matrix = self._read(
                 table[start : start + step] if step < len(table) else table, findings

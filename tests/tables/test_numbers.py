@@ -163,7 +163,14 @@ def test_a_column_that_turns_mostly_to_text_is_an_error():
 
 @pytest.mark.parametrize(
     "levels",
-    [["2", "4", "more"], ["1st", "2nd", "3rd"], ["0", "1", "2+"], ["A1", "A2"], ["0-9", "10-19"]],
+    [
+        ["2", "4", "more"],
+        ["2", "4", "5more"],
+        ["1st", "2nd", "3rd"],
+        ["0", "1", "2+"],
+        ["A1", "A2"],
+        ["0-9", "10-19"],
+    ],
 )
 def test_a_few_levels_with_digits_are_categories(levels):
     assert fit(levels * 10).reader.levels == tuple(levels)

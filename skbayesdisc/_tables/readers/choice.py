@@ -187,9 +187,11 @@ def _as_declared(column: Column, kind: str) -> Choice:
 
 
 def _identifier(column: Column) -> Choice:
-    # A few rows may be the start of a stream, in which the values do recur.
-    reader = Ignored(column.position, empty=len(column.filled) <= FEW)
-    return Choice(reader, "is ignored as an identifier, since its values do not recur")
+    if len(column.filled) <= FEW:  # This may be the start of a stream, in which they do recur.
+        return Choice(Ignored(column.position, empty=True), "is ignored: nothing in it recurs")
+    return Choice(
+        Ignored(column.position), "is ignored as an identifier, since its values do not recur"
+    )
 
 
 def _is_empty(column: Column) -> bool:

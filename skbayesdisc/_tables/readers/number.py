@@ -111,8 +111,8 @@ def choose_number(column: Column, *, declared: bool) -> Choice | None:
     if not (kept and all(map(strays.admit, lost))) or _are_among_codes(column, strays):
         return None
     quantities = [quantity for unit in kept for quantity in by_unit[unit].values()]
-    if levels and len(quantities) <= FEW and not declared:
-        return None  # Such as "1st" and "2nd", or "1", "2" and "3+".
+    if len(quantities) <= FEW and not declared and (levels or _has_odd_level(kept)):
+        return None  # Such as "1st" and "2nd", or "2", "4" and "5more".
     mark, guess = _decimal_mark(quantities)
     reader = Number(
         column.position, mark, tuple(factors), tuple(factors.values()), levels, strays.marks
@@ -149,6 +149,12 @@ def _are_among_codes(column: Column, strays: Strays) -> bool:
     codes = [value for value in strays.values if _CODE.fullmatch(str(value))]
     n_rows = sum(map(column.filled.__getitem__, codes))
     return len(codes) >= _FEWEST_CODES and n_rows >= _CODES_SHARE * sum(column.filled.values())
+
+
+def _has_odd_level(seen: list[Unit]) -> bool:
+    """Tell whether bare numbers stand beside some with a word that is no unit that we know."""
+    words = (unit.measure for unit in seen if unit.measure.isalpha())
+    return Unit() in seen and not all(units.family_of([word]) for word in words)
 
 
 def _is_code(unit: Unit, quantities: dict[Value, Quantity]) -> bool:
