@@ -27,6 +27,7 @@ _MOST_DONORS = 64  # Rows whose values stand in; more cost time and add little v
 _FLOATS_OF_DONORS = 2**21  # A very wide table gets fewer, to keep this work near 30 ms.
 _TRIALS = 4  # Rows at which a field's effect on the outputs is measured.
 _FAR = 10  # Far out, the column that matters most acts at this many times its usual size.
+_CONTRAST = 1.5  # A useless column keeps up to a quarter of that one's relevance; this fades it.
 _LARGEST = 1e300  # Sums of a few numbers up to this size are finite.
 
 
@@ -91,7 +92,7 @@ class Novelty(Record, kind="novelty"):
         for i, change in enumerate(torch.from_numpy(changes)):
             offsets[i::n_donors] = first[i::n_donors] @ change.T
         relevance = _relevance(network, parameters, known, offsets)
-        gains = _FAR * np.repeat(relevance, [len(run) for run in runs]) * ~is_level
+        gains = _FAR * np.repeat(relevance**_CONTRAST, [len(run) for run in runs]) * ~is_level
         starts = np.array([run[0] for run in runs])
         return cls(fields, ends, gains, new_gap, is_level, starts, offsets.numpy())
 

@@ -57,11 +57,12 @@ def threads(*, one: bool) -> Iterator[None]:
     ever. The limits set here hold for the calling thread alone, unlike ``torch.set_num_threads``.
     """
     with ExitStack() as stack:
-        # This also makes torch set up a new thread now, and not later, over our limit.
-        if torch.get_num_threads() > 1 and (one or _forked):
+        # The count comes first, so that torch sets up a new thread now, and not over our limit.
+        several = torch.get_num_threads() > 1
+        if several and (one or _forked):
             stack.enter_context(_openmp().limit(limits=1))
-            if limit_mkl := _mkl_limit():
-                stack.callback(limit_mkl, limit_mkl(1))
+        if (not several or one or _forked) and (limit_mkl := _mkl_limit()):
+            stack.callback(limit_mkl, limit_mkl(1))
         yield
 
 

@@ -9,10 +9,13 @@ import numpy as np
 from skbayesdisc._inference.protocol import Checkpoint
 from skbayesdisc._posterior import Posterior
 from skbayesdisc._runtime import threads
+from skbayesdisc._tables.cells import is_missing
 
 
 def check_fit(posterior: Posterior, checkpoint: Checkpoint, attributes: Mapping[str, Any]) -> None:
     """Raise an error unless the posterior can predict for the estimator with these attributes."""
+    if any(map(is_missing, attributes.get("classes_", ()))):
+        raise ValueError("one of its classes is missing")
     for array in (*_arrays(posterior), *checkpoint.values()):
         if array.dtype.kind not in "biufU" or (array.dtype.kind == "f" and not _finite(array)):
             raise ValueError("one of its arrays holds something other than finite numbers")

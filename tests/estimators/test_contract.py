@@ -15,7 +15,13 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from skbayesdisc import DiscretizedPosteriorMLPClassifier, PosteriorEnsembleClassifier
+from skbayesdisc import (
+    DiscretizedPosteriorMLPClassifier,
+    DiscretizedPosteriorMLPRegressor,
+    LieGroupBayesRegressor,
+    PosteriorEnsembleClassifier,
+    PosteriorEnsembleRegressor,
+)
 from tests.common import (
     assert_probabilities,
     blobs,
@@ -31,6 +37,9 @@ from tests.common import (
     [
         DiscretizedPosteriorMLPClassifier(),
         PosteriorEnsembleClassifier(),
+        DiscretizedPosteriorMLPRegressor(),
+        LieGroupBayesRegressor(),
+        PosteriorEnsembleRegressor(),
         DiscretizedPosteriorMLPClassifier(
             (8,), integration="sigma_points", rank=4, max_iter=4, preprocessing=None
         ),

@@ -6,6 +6,7 @@ import pytest
 import torch
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
@@ -121,3 +122,21 @@ def test_a_foreign_estimator_is_refused():
 def test_verbose(verbose, capsys):
     ensemble().set_params(verbose=verbose).fit(*blobs())
     assert ("Done" in "".join(capsys.readouterr())) == bool(verbose)
+
+
+def test_a_member_that_is_fitted_again_keeps_its_own_encoder():
+    X, y = blobs()
+    model = ensemble().fit(X, y)
+    model.estimators_[1].set_params(hidden_layer_sizes=(3,), rank=2).fit(5 * X + 20, y)
+    members = [member.predict_proba(X) for member in model.estimators_]
+    assert_allclose(model.predict_proba(X), np.mean(members, axis=0))
+    model.estimators_[1].fit(X, y + 1)
+    with pytest.raises(ValueError, match="other classes"):
+        model.predict(X)
+
+
+def test_importances_select_columns_if_the_members_have_them():
+    X, y = blobs(n_columns=1, distance=20)
+    X = np.c_[np.random.default_rng(1).normal(size=60), X]
+    assert RFE(ensemble()).fit(X, y).support_.tolist() == [False, True]
+    assert not hasattr(PosteriorEnsembleClassifier(lie()).fit(X, y), "feature_importances_")

@@ -1,6 +1,7 @@
 """A fit neither reads nor changes the process's settings, and happens wholly or not at all."""
 
 import contextlib
+import os
 import pickle
 import subprocess
 import sys
@@ -151,3 +152,78 @@ def test_a_model_holds_neither_training_rows_nor_tensors(make):
     few, many = (pickle.dumps(make().fit(*blobs(n_rows))) for n_rows in (60, 600))
     assert len(many) < len(few) + 500
     assert b"torch" not in many
+
+
+AFTER_A_FORK = """
+import multiprocessing, torch
+from tests.common import blobs, discretized, lie
+
+def work():
+    assert model.predict_proba(X).shape == (3000, 3)
+    model.predict_interval(X)
+    lie(hidden_layer_sizes=(400,), max_iter=1, prior_scale=1).fit(X, y)
+
+torch.set_num_threads(2)
+X, y = blobs(3000)
+model = discretized().fit(X[:60], y[:60])
+work()
+child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+child.start()
+child.join(100)
+assert child.exitcode == 0
+"""
+
+ON_THREADS = """
+from concurrent.futures import ThreadPoolExecutor
+import joblib, torch
+from sklearn.model_selection import cross_val_score
+from threadpoolctl import threadpool_limits
+from tests.common import blobs, lie
+
+def settings():
+    def own():
+        torch.get_num_threads()
+        return torch.__config__.parallel_info(), float(torch.tensor(1e-30) * 1e-10)
+    with ThreadPoolExecutor(1) as new_thread:
+        return own(), new_thread.submit(own).result()
+
+before = settings()
+with joblib.parallel_config("threading"):
+    cross_val_score(lie(max_iter=5), *blobs(), n_jobs=3)
+assert settings() == before
+with threadpool_limits(1):
+    lie(max_iter=5).fit(*blobs())
+assert settings() == before
+lie(hidden_layer_sizes=(400,), max_iter=1, prior_scale=1).fit(*blobs(3000))
+assert (torch.full([2**20], 1e-30) * 1e-10).all()  # No thread of the pool flushes denormals.
+"""
+
+
+@pytest.mark.parametrize("script", [AFTER_A_FORK, ON_THREADS], ids=["fork", "threads"])
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork and OpenMP")
+def test_threads_and_forks(script, pytestconfig):
+    limits = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS"], "2")
+    options = {"cwd": pytestconfig.rootpath, "env": os.environ | limits}
+    subprocess.run([sys.executable, "-c", script], check=True, **options)
+
+
+def test_a_fit_computes_in_full_precision_with_denormals_flushed(monkeypatch):
+    def watched(*arguments):
+        product = torch.full((64, 64), 1 + 2**-12) @ torch.eye(64)
+        seen.add((float(product[0, 0]), float(torch.tensor(1e-30) * 1e-10)))
+        return bmm(*arguments)
+
+    bmm, seen = torch.bmm, set()
+    monkeypatch.setattr(torch, "bmm", watched)
+    torch.set_float32_matmul_precision("medium")
+    try:
+        lie(max_iter=1).fit(*blobs())
+        assert torch.get_float32_matmul_precision() == "medium"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert seen == {(1 + 2**-12, 0)}
+
+
+def test_a_device_without_float64_is_refused():
+    with pytest.raises(ValueError, match="no float64"):
+        lie(device="mps").fit(*blobs())

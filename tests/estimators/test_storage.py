@@ -13,7 +13,15 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 from skbayesdisc import PosteriorEnsembleClassifier, load, save
-from tests.common import blobs, each_estimator, each_single_estimator, ensemble, frame, lie
+from tests.common import (
+    blobs,
+    each_estimator,
+    each_single_estimator,
+    ensemble,
+    frame,
+    lie,
+    lie_regressor,
+)
 from tests.version_1 import write
 
 
@@ -171,4 +179,67 @@ def test_only_our_own_fitted_estimators_are_saved(path):
     with pytest.raises(TypeError, match="got a Pipeline"):
         save(make_pipeline(lie()).fit(*blobs()), path)
     with pytest.raises(FileNotFoundError):
+        load(path)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes and links")
+def test_a_private_file_stays_private_and_a_link_is_followed(path):
+    link = path.with_name("latest.zip")
+    path.touch(0o600)
+    link.symlink_to(path.name)
+    save(lie().fit(*blobs()), link)
+    assert link.is_symlink()
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert load(path).n_features_in_ == 3
+
+
+@pytest.mark.parametrize("name", ["MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64"])
+def test_any_random_state_goes_on(name, path):
+    model = lie(random_state=np.random.RandomState(getattr(np.random, name)(0))).fit(*blobs())
+    save(model, path)
+    assert load(path).random_state.normal() == model.random_state.normal()
+
+
+def npy(array, shape=None):
+    stream = io.BytesIO()
+    header = np.lib.format.header_data_from_array_1_0(array)
+    np.lib.format.write_array_header_1_0(stream, header | {"shape": shape or array.shape})
+    return stream.getvalue() + array.tobytes()
+
+
+SPOILERS = {
+    "shorter": lambda a: npy(a.ravel()[1:]),
+    "terabytes": lambda a: npy(a, (10**6, 10**6)),
+    "NaN": lambda a: npy(np.full(a.shape, np.nan)),
+}
+
+
+@pytest.mark.parametrize("spoil", SPOILERS.values(), ids=SPOILERS)
+@pytest.mark.parametrize("source", [ensemble, lie_regressor, "discretized", "lie"])
+def test_a_spoiled_array_with_a_valid_checksum_is_refused_or_harmless(source, spoil, path):
+    if callable(source):
+        X, y = frame()
+        save(source().fit(X, y), path)
+    else:
+        X = write.PROBE
+        path.write_bytes((write.FOLDER / f"{source}.zip").read_bytes())
+    whole, n_refused = path.read_bytes(), 0
+    expected = load(path).predict_uncertainty(X)
+    names = zipfile.ZipFile(io.BytesIO(whole)).namelist()[1:]
+    for name in names:
+        path.write_bytes(whole)
+        rewrite(path, name, lambda content: spoil(np.load(io.BytesIO(content))))
+        try:
+            loaded = load(path)
+        except ValueError:
+            n_refused += 1
+        else:
+            assert_array_equal(loaded.predict_uncertainty(X), expected)
+    assert n_refused > len(names) / 3
+
+
+def test_a_file_that_would_unpack_to_gigabytes_is_refused(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("model.json", b" " * 2**28)
+    with pytest.raises(ValueError, match="far more than its size"):
         load(path)

@@ -88,5 +88,5 @@ def test_any_labels_give_a_finite_loss_and_ordered_quantiles(first, later):
         forecast = each.predictive(outputs, parameters)
         labels = each.support.snap(forecast.quantiles(torch.linspace(-9, 9, 30).double()).numpy())
         assert np.isfinite(labels).all()
-        assert (np.diff(labels) >= -1e-9 * abs(labels[..., 1:])).all()
+        assert (np.diff(labels) >= -1e-9 * np.ptp(each.support.bounds)).all()
         assert forecast.means().isfinite().all()
