@@ -103,6 +103,11 @@ class Posterior(Record, kind="posterior"):
         return self.components[0].model.likelihood.n_outputs
 
     @property
+    def schemas(self) -> list[Schema]:
+        """The components' schemas, each once; as a rule they all share one."""
+        return list(dict.fromkeys(component.schema for component in self.components))
+
+    @property
     def draw_weights(self) -> np.ndarray:
         """Each draw's share of the mixture."""
         counts = [len(component.draws) for component in self.components]
@@ -118,14 +123,15 @@ class Posterior(Record, kind="posterior"):
     ) -> Iterator[tuple[slice, Iterator[Block]]]:
         """Go through a table in bounded memory: yield some rows, and all draws' blocks for them."""
         step = max(1, min(most_rows, _ROWS_PER_CHUNK))
-        schemas = dict.fromkeys(component.schema for component in self.components)
+        schemas = self.schemas
         readings = zip(*(schema.batches(table, step) for schema in schemas), strict=True)
         with threads(one=False):
             for start, matrices in zip(range(0, len(table), step), readings, strict=True):
                 by_schema = dict(zip(schemas, matrices, strict=True))
-                yield slice(start, start + step), self._blocks(by_schema)
+                yield slice(start, start + step), self.blocks(by_schema)
 
-    def _blocks(self, matrices: dict[Schema, np.ndarray]) -> Iterator[Block]:
+    def blocks(self, matrices: dict[Schema, np.ndarray]) -> Iterator[Block]:
+        """Yield all draws' blocks for a few rows, given as each of the `schemas` has read them."""
         schema = encoder = None
         for component, weight in zip(self.components, self.weights.tolist(), strict=True):
             if component.schema is not schema or component.encoder is not encoder:

@@ -6,10 +6,14 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
+from skbayesdisc import LieGroupBayesRegressor
+from skbayesdisc.inspection import effect, importance
 from skbayesdisc.metrics import risk_coverage_auc, risk_coverage_curve
 from skbayesdisc.plotting import (
     CodebookDisplay,
+    EffectDisplay,
     FilterDisplay,
+    ImportanceDisplay,
     RiskCoverageDisplay,
     UncertaintyDisplay,
 )
@@ -86,3 +90,105 @@ def test_models_that_cannot_be_drawn_are_refused():
         FilterDisplay.from_estimator(model)
     with pytest.raises(ValueError, match="set image_shape"):
         FilterDisplay.from_estimator(lie(preprocessing=None).fit(X, y))
+
+
+def texts(artists):
+    return [artist.get_text() for artist in artists]
+
+
+def test_maps_name_the_cause_of_a_refusal():
+    X, y = frame()
+    with pytest.raises(ValueError, match="'colour' is read as 'category'"):
+        UncertaintyDisplay.from_estimator(lie().fit(X, y), X)
+    X = X.assign(weight=X["size"] ** 2)
+    with pytest.raises(ValueError, match="exactly 2 features; X has 3"):
+        UncertaintyDisplay.from_estimator(lie().fit(X, y), X)
+
+
+def test_maps_have_a_legend_of_the_classes():
+    X, y = blobs(n_columns=2)
+    labels = np.array(["oak", "elm", "ash"])[y]
+    axes = UncertaintyDisplay.from_estimator(lie().fit(X, labels), X, labels, grid_resolution=5).ax_
+    assert texts(axes[0].get_legend().get_texts()) == ["ash", "elm", "oak"]
+    assert_array_equal(axes[0].collections[-1].get_offsets(), X[labels == "oak"])
+
+
+def test_a_regressor_is_drawn_in_its_own_units():
+    X, _ = blobs(n_columns=2)
+    model = LieGroupBayesRegressor((8,), max_iter=100, n_draws=8, tol=0).fit(X, X[:, 0])
+    display = UncertaintyDisplay.from_estimator(model, X, X[:, 0], grid_resolution=5)
+    assert display.surfaces_[0].colorbar.ax.get_ylabel() == "variance"
+    display = EffectDisplay.from_estimator(model, X, 0)
+    assert_array_equal(display.lines_[0].get_ydata(), effect(model, X, 0).average)
+    with pytest.raises(ValueError, match="no classes"):
+        display.plot(target=1)
+
+
+def test_an_effect_is_a_curve_with_its_band_and_a_gap_apart():
+    X, y = frame()
+    X.loc[:9, "size"] = np.nan
+    model = lie().fit(X, np.array(["no", "yes"])[y])
+    display = EffectDisplay.from_estimator(model, X, "size", target="no", coverage=0.5)
+    _, values, average, interval, _ = effect(model, X, "size", coverage=0.5)
+    assert_array_equal(display.lines_[0].get_data(), [values[:-1], average[:-1, 0]])
+    assert set(display.bands_[0].get_paths()[0].vertices[:, 1]) == set(interval[:-1, 0].flat)
+    assert display.ax_.get_ylabel() == "Probability of no"
+    [panel] = display.ax_.child_axes
+    assert panel.lines[0].get_ydata() == average[-1, 0]
+    assert display.plot().ax_.get_ylabel() == "Probability of yes"
+    with pytest.raises(ValueError, match=r"one of the classes \['no', 'yes'\]; got 1"):
+        display.plot(target=1)
+
+
+def test_levels_are_points_with_intervals_for_each_class():
+    X, _ = frame()
+    display = EffectDisplay.from_estimator(lie().fit(X, np.arange(60) % 3), X, "colour")
+    assert texts(display.ax_.get_xticklabels()) == ["blue", "green", "red"]
+    assert texts(display.ax_.get_legend().get_texts()) == ["0", "1", "2"]
+    ends = np.array(display.bands_[2].get_segments())[..., 1]
+    assert_array_equal(ends, display.effect.interval[:, 2])
+
+
+def test_importances_are_the_largest_first():
+    X, y = blobs(n_columns=5)
+    model = lie().fit(X, y)
+    display = ImportanceDisplay.from_estimator(model, X, max_features=3)
+    result = importance(model, X)
+    order = np.argsort(-result.average)[:3]
+    assert texts(display.ax_.get_yticklabels()) == [f"x{i}" for i in order]
+    assert display.ax_.yaxis_inverted()
+    assert_array_equal(display.markers_.get_offsets()[:, 0], result.average[order])
+    assert_array_equal(np.array(display.bars_.get_segments())[..., 0], result.interval[order])
+
+
+def test_users_names_stay_text():
+    X, y = blobs(n_columns=2)
+    numbers = pd.DataFrame(X, columns=["cost_$_per_$", "_b"])
+    labels = np.array(["$1_$_$", "$2_$", "_c"])[y]
+    mixed = numbers.assign(**{"$plan_$": labels[::-1]})
+    model = lie().fit(mixed, labels)
+    displays = [
+        UncertaintyDisplay.from_estimator(lie().fit(numbers, labels), numbers, labels, margin=0),
+        EffectDisplay.from_estimator(model, mixed, "$plan_$"),
+        EffectDisplay.from_estimator(model, mixed, "cost_$_per_$", target="$2_$"),
+        ImportanceDisplay.from_estimator(model, mixed),
+        RiskCoverageDisplay.from_estimator(model, mixed, labels, name="_cost_$_per_$"),
+    ]
+    assert len(displays[1].ax_.legend().get_texts()) == 3
+    assert len(displays[4].ax_.legend().get_texts()) == 1
+    for display in displays:
+        display.figure_.draw_without_rendering()  # As formulas, none of the names can be parsed.
+
+
+def test_plot_takes_the_axes_by_position():
+    X, y = blobs(n_columns=2)
+    model, (_, pair) = discretized(preprocessing=None).fit(X, y), pyplot.subplots(2)
+    assert UncertaintyDisplay.from_estimator(model, X, grid_resolution=5).plot(pair).ax_ is pair
+    for display in (
+        CodebookDisplay.from_estimator(model),
+        EffectDisplay.from_estimator(model, X, 0),
+        FilterDisplay.from_estimator(model, image_shape=(1, 2)),
+        ImportanceDisplay.from_estimator(model, X),
+        RiskCoverageDisplay.from_estimator(model, X, y),
+    ):
+        assert display.plot(pair[0]).ax_ is pair[0]

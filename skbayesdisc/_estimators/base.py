@@ -45,3 +45,10 @@ class PosteriorEstimator(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "posterior_" in vars(self)
+
+
+def column_names(estimator: PosteriorEstimator) -> list[str]:
+    """Give a fitted estimator's columns' names; as in scikit-learn, an array's are x0, x1, ..."""
+    if hasattr(estimator, "feature_names_in_"):
+        return estimator.feature_names_in_.tolist()
+    return [f"x{position}" for position in range(estimator.n_features_in_)]

@@ -72,7 +72,7 @@ class CodebookDisplay:
         prior = np.exp(-codebook["lengths"])
         return cls(values=codebook["values"], prior=prior, usage=usage).plot(ax=ax)
 
-    def plot(self, *, ax: Axes | None = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw the codebook.
 
         Parameters

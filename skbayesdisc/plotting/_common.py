@@ -1,8 +1,21 @@
-"""What the displays share: a new figure, and the fitted networks behind an estimator."""
+"""What the displays share: a new figure, users' names as text, and an estimator's networks."""
 
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
+
+# For a label that holds a user's name: matplotlib would take "cost_$_per_$" for a formula.
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def legend_label(name: Any) -> str:
+    """Write a name so that any legend shows it as it is.
+
+    Legends are made anew from their artists' labels, and so cannot keep `AS_TEXT`. They also skip
+    a label that begins with an underscore, unless a space of no width comes first.
+    """
+    text = str(name).replace("$", r"\$")
+    return "\N{ZERO WIDTH SPACE}" + text if text.startswith("_") else text
 
 
 def new_axes(**options: Any) -> Any:

@@ -85,7 +85,7 @@ class FilterDisplay:
         largest = np.argsort(-np.linalg.norm(weights, axis=1))[:n_filters]
         return cls(filters=weights[largest].reshape(-1, *shape)).plot(ax=ax)
 
-    def plot(self, *, ax: Axes | None = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw the filters as one mosaic.
 
         Parameters

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skbayesdisc.metrics import risk_coverage_auc, risk_coverage_curve
-from skbayesdisc.plotting._common import new_axes
+from skbayesdisc.plotting._common import legend_label, new_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -135,7 +135,7 @@ class RiskCoverageDisplay:
         auc = risk_coverage_auc(y_true, y_proba, **options)
         return cls(coverage=coverage, risk=risk, auc=auc, name=name).plot(ax=ax, **kwargs)
 
-    def plot(self, *, ax: Axes | None = None, **kwargs: Any) -> Self:
+    def plot(self, ax: Axes | None = None, **kwargs: Any) -> Self:
         """Draw the curve.
 
         Parameters
@@ -153,7 +153,7 @@ class RiskCoverageDisplay:
         self.ax_ = new_axes() if ax is None else ax
         self.figure_ = self.ax_.figure
         area = None if self.auc is None else f"area {self.auc:.3g}"
-        kwargs.setdefault("label", ", ".join(filter(None, [self.name, area])))
+        kwargs.setdefault("label", legend_label(", ".join(filter(None, [self.name, area]))))
         self.line_ = self.ax_.plot(self.coverage, self.risk, **kwargs)[0]
         self.ax_.set(xlabel="Share of rows kept", ylabel="Error rate among them", xlim=(0, 1))
         if kwargs["label"]:

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array, check_scalar
+from sklearn.base import is_regressor
+from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
 
+from skbayesdisc._estimators.base import column_names
 from skbayesdisc._predictive.uncertainty import Uncertainty
-from skbayesdisc.plotting._common import new_axes
+from skbayesdisc.inspection._rows import checked_table
+from skbayesdisc.plotting._common import AS_TEXT, legend_label, new_axes
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -32,7 +35,9 @@ class UncertaintyDisplay:
     points : ndarray of shape (n_samples, 2), default=None
         Rows to draw on the maps.
     labels : ndarray of shape (n_samples,), default=None
-        Their classes, which colour them.
+        Their classes or numeric labels, which colour them.
+    regression : bool, default=False
+        Whether the uncertainties are variances, not nats, and the labels are numbers.
 
     Attributes
     ----------
@@ -59,6 +64,7 @@ class UncertaintyDisplay:
         feature_names: Sequence[str] = ("x0", "x1"),
         points: np.ndarray | None = None,
         labels: np.ndarray | None = None,
+        regression: bool = False,
     ) -> None:
         self.xx0 = xx0
         self.xx1 = xx1
@@ -66,6 +72,7 @@ class UncertaintyDisplay:
         self.feature_names = feature_names
         self.points = points
         self.labels = labels
+        self.regression = regression
 
     @classmethod
     def from_estimator(
@@ -87,7 +94,7 @@ class UncertaintyDisplay:
         X : array-like or DataFrame of shape (n_samples, 2)
             The rows to draw, which also set the maps' extent.
         y : array-like of shape (n_samples,), default=None
-            Their classes.
+            Their labels.
         grid_resolution : int, default=100
             The number of grid points along each axis.
         margin : float, default=0.5
@@ -102,16 +109,26 @@ class UncertaintyDisplay:
         """
         check_scalar(grid_resolution, "grid_resolution", Integral, min_val=2)
         check_scalar(margin, "margin", Real, min_val=0)
-        points = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
-        if points.shape[1] != 2:
-            raise ValueError(f"A map needs exactly 2 features; X has {points.shape[1]}.")
+        if (n_columns := np.shape(X)[1:]) != (2,):
+            raise ValueError(
+                f"A map needs exactly 2 features; X has {n_columns[0] if n_columns else 1}. Fit a "
+                "model on two columns, or draw one column's effect with EffectDisplay."
+            )
+        table, names = checked_table(estimator, X), column_names(estimator)
+        for column, kind in enumerate(estimator.column_kinds_):
+            if kind != "number":
+                raise ValueError(
+                    f"{table.describe(column)} is read as {kind!r}; a map needs numbers."
+                )
+        points = estimator.posterior_.schemas[0].read(table)[:, :2]
+        if y is not None:
+            check_consistent_length(points, y := column_or_1d(y))
         low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
         reach = margin * (high - low)
         xx0, xx1 = np.meshgrid(*np.linspace(low - reach, high + reach, grid_resolution).T)
-        grid, names = np.column_stack([xx0.ravel(), xx1.ravel()]), ["x0", "x1"]
-        if hasattr(X, "columns"):
-            names = list(X.columns)
-            grid = type(X)(dict(zip(names, grid.T, strict=True)))
+        grid: Any = np.column_stack([xx0.ravel(), xx1.ravel()])
+        if hasattr(estimator, "feature_names_in_"):
+            grid = dict(zip(names, grid.T, strict=True))
         maps = (values.reshape(xx0.shape) for values in estimator.predict_uncertainty(grid))
         return cls(
             xx0=xx0,
@@ -120,9 +137,10 @@ class UncertaintyDisplay:
             feature_names=names,
             points=points,
             labels=None if y is None else np.asarray(y),
+            regression=is_regressor(estimator),
         ).plot(ax=ax)
 
-    def plot(self, *, ax: Sequence[Axes] | None = None) -> Self:
+    def plot(self, ax: Sequence[Axes] | None = None) -> Self:
         """Draw the maps.
 
         Parameters
@@ -139,9 +157,6 @@ class UncertaintyDisplay:
         if np.shape(np.array(self.ax_, object)) != (2,):
             raise ValueError(f"ax must be a pair of Axes; got {ax!r}.")
         self.figure_ = self.ax_[0].figure
-        colours: Any = "black"
-        if self.labels is not None:
-            colours = [f"C{i}" for i in np.unique(self.labels, return_inverse=True)[1]]
         panels = {
             "Epistemic: lack of data": self.uncertainty.epistemic,
             "Aleatoric: noise in the labels": self.uncertainty.aleatoric,
@@ -149,9 +164,31 @@ class UncertaintyDisplay:
         self.surfaces_ = []
         for axes, (title, values) in zip(self.ax_, panels.items(), strict=True):
             self.surfaces_.append(axes.contourf(self.xx0, self.xx1, values, 12, cmap="Purples"))
-            self.figure_.colorbar(self.surfaces_[-1], ax=axes, label="nats")
+            unit = "variance" if self.regression else "nats"
+            self.figure_.colorbar(self.surfaces_[-1], ax=axes, label=unit)
+            axes.set_title(title)
+            axes.set_xlabel(self.feature_names[0], **AS_TEXT)
+            axes.set_ylabel(self.feature_names[1], **AS_TEXT)
             if self.points is not None:
-                x0, x1 = self.points.T
-                axes.scatter(x0, x1, c=colours, s=18, edgecolors="white", linewidths=0.5)
-            axes.set(title=title, xlabel=self.feature_names[0], ylabel=self.feature_names[1])
+                self._scatter(axes, self.points)
+        if self.points is not None and self.labels is not None:
+            self._name_colours(self.ax_[0])
         return self
+
+    def _scatter(self, axes: Axes, points: np.ndarray) -> None:
+        style: dict[str, Any] = {"s": 18, "edgecolors": "white", "linewidths": 0.5}
+        if self.labels is None:
+            axes.scatter(*points.T, c="black", **style)
+        elif self.regression:
+            axes.scatter(*points.T, c=self.labels, cmap="autumn_r", **style)
+        else:
+            for i, label in enumerate(np.unique(self.labels)):
+                own = points[self.labels == label]
+                axes.scatter(*own.T, c=f"C{i}", label=legend_label(label), **style)
+
+    def _name_colours(self, axes: Axes) -> None:
+        if self.regression:
+            dots: Any = axes.collections[-1]
+            axes.legend(*dots.legend_elements(num=4), title="Label", loc="upper right")
+        else:
+            axes.legend(title="Class", loc="upper right")
