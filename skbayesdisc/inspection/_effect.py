@@ -185,8 +185,10 @@ def _given(values: Any, reader: Reader) -> np.ndarray:
         raise ValueError(f"values must be a list of cells; got {values!r}.")
     cells = Cells(np.fromiter(values, object))
     fields, unread = reader.read(cells)
-    if reader.column_kind != "category" and (bad := unread | np.isinf(fields[:, 0])).any():
+    if (bad := unread | np.isinf(fields[:, 0])).any():
         cell = cells.array[bad.argmax()]
+        if isinstance(reader, Category):
+            raise ColumnError(f"has no level {cell!r}; it has such as {reader.levels[0]!r}.")
         raise ColumnError(f"is read as {reader.column_kind}s, but values holds {cell!r}.")
     if reader.column_kind == "date":
         return _dates(fields[:, 0])

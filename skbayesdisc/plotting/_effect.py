@@ -145,12 +145,13 @@ class EffectDisplay:
         for (label, curve), offset in zip(curves.items(), _offsets(len(curves)), strict=True):
             [line] = self.ax_.plot(places + offset, curve[0], "o", label=label)
             self.lines_.append(line)
-            self.bands_.append(self.ax_.vlines(places + offset, *curve[1:], line.get_color()))
+            bars = self.ax_.vlines(places + offset, curve[1], curve[2], color=line.get_color())
+            self.bands_.append(bars)
         names = [_level_name(value) for value in self.effect.grid_values]
         is_long = len(names) * max(map(len, names)) > _LETTERS_ACROSS
         slant = {"rotation": 45 if len(names) <= 20 else 90, "rotation_mode": "anchor"}
-        style = slant | {"ha": "right", "va": "center"} if is_long else {}
-        self.ax_.set_xticks(places, names, **style, **AS_TEXT)
+        style = AS_TEXT | slant | {"ha": "right", "va": "center"} if is_long else AS_TEXT
+        self.ax_.set_xticks(places, names, **style)
         self.ax_.set_xlim(-0.5, len(places) - 0.5)
 
     def _draw_curves(self, curves: dict[str, np.ndarray]) -> None:
@@ -161,7 +162,7 @@ class EffectDisplay:
         order = np.argsort(values)[: len(values) - len(gaps)]
         for label, curve in curves.items():
             [line] = self.ax_.plot(values[order], curve[0, order], label=label)
-            style = {"color": line.get_color(), "alpha": 0.25, "linewidth": 0}
+            style: dict[str, Any] = {"color": line.get_color(), "alpha": 0.25, "linewidth": 0}
             self.lines_.append(line)
             self.bands_.append(self.ax_.fill_between(values[order], *curve[1:, order], **style))
         if values.dtype.kind == "M":
@@ -176,7 +177,7 @@ class EffectDisplay:
         panel = self.ax_.inset_axes((1.02, 0, 0.12, 1), sharey=self.ax_)
         for line, point, offset in zip(self.lines_, points, _offsets(len(points)), strict=True):
             panel.plot(offset, point[0], "o", color=line.get_color())
-            panel.vlines(offset, *point[1:], line.get_color())
+            panel.vlines(offset, point[1], point[2], color=line.get_color())
         panel.set(xlim=(-0.5, 0.5), xticks=[0], xticklabels=[_GAP])
         panel.tick_params(left=False, labelleft=False, bottom=False, labelbottom=False)
         panel.tick_params(labeltop=True)  # Below, it would run into the last value's label.

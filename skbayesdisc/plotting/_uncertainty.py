@@ -177,14 +177,15 @@ class UncertaintyDisplay:
 
     def _scatter(self, axes: Axes, points: np.ndarray) -> None:
         style: dict[str, Any] = {"s": 18, "edgecolors": "white", "linewidths": 0.5}
+        x0, x1 = points.T
         if self.labels is None:
-            axes.scatter(*points.T, c="black", **style)
+            axes.scatter(x0, x1, c="black", **style)
         elif self.regression:
-            axes.scatter(*points.T, c=self.labels, cmap="autumn_r", **style)
+            axes.scatter(x0, x1, c=self.labels, cmap="autumn_r", **style)
         else:
             for i, label in enumerate(np.unique(self.labels)):
-                own = points[self.labels == label]
-                axes.scatter(*own.T, c=f"C{i}", label=legend_label(label), **style)
+                own = self.labels == label
+                axes.scatter(x0[own], x1[own], c=f"C{i}", label=legend_label(label), **style)
 
     def _name_colours(self, axes: Axes) -> None:
         if self.regression:
