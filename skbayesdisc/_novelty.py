@@ -97,16 +97,21 @@ class Novelty(Record, kind="novelty"):
         return cls(fields, ends, gains, new_gap, is_level, starts, offsets.numpy())
 
     def inputs(self, matrix: np.ndarray) -> np.ndarray | None:
-        """Give the extra inputs (rows, inputs), or None if all are zero."""
+        """Give the `surprises`, or None if all are zero."""
         values, (low, high) = matrix.take(self.fields, 1), self.ends
         if ((low <= values) & (values <= high)).all():
             return None
+        inputs = self.surprises(matrix)
+        return inputs if inputs.any() else None
+
+    def surprises(self, matrix: np.ndarray) -> np.ndarray:
+        """Give the extra inputs (rows, inputs)."""
+        values, (low, high) = matrix.take(self.fields, 1), self.ends
         with np.errstate(over="ignore"):
             excess = np.fmax(np.maximum(low - values, values - high) / (high - low) - 1, 0)
             far = self.gains * np.tanh(excess)
         new = np.isnan(values) & self.new_gap | (values < 0) & self.new_level
-        inputs = np.maximum.reduceat(np.where(new, 1, far), self.starts, axis=1)
-        return inputs if inputs.any() else None
+        return np.maximum.reduceat(np.where(new, 1, far), self.starts, axis=1)
 
 
 def _seen(

@@ -74,8 +74,12 @@ class Trend(Record, kind="trend"):
         return cls(fields.repeat(2)[kept], knots[:, kept], weights[:, kept])
 
     def inputs(self, matrix: np.ndarray) -> np.ndarray | None:
-        """Give the ramps (rows, ramps), or None if all are zero. A gap gives zero."""
+        """Give the `ramps`, or None if all are zero."""
+        ramps = self.ramps(matrix)
+        return ramps if ramps.any() else None
+
+    def ramps(self, matrix: np.ndarray) -> np.ndarray:
+        """Give the ramps (rows, ramps). A gap gives zero."""
         start, stop = self.knots
         with np.errstate(over="ignore"):
-            ramps = np.fmax((matrix.take(self.fields, 1) - start) / (stop - start), 0)
-        return ramps.clip(max=1) if ramps.any() else None
+            return np.fmax((matrix.take(self.fields, 1) - start) / (stop - start), 0).clip(max=1)

@@ -29,10 +29,10 @@ from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._model.support import Support
 from skbayesdisc._model.warp import N_SHAPES, Warp
 
-_GAIN = 0.25  # Priors suit logits, which spread about four times as far as a standardized label.
+GAIN = 0.25  # Priors suit logits, which spread about four times as far as a standardized label.
 _NOISE_CENTRE, _NOISE_SPREAD = -1.6, 1.5  # Of log s: from 1% of the label's spread to all of it.
 _VARIATION = 1 / 16  # At e_1 = 0, an output as large as a logit changes the noise by about 30%.
-_LOG_NOISE_LIMIT = 8  # Far beyond any fit; it keeps float32 finite.
+LOG_NOISE_LIMIT = 8  # Far beyond any fit; it keeps float32 finite.
 _RESOLUTION = 1 / 64  # A continuous label's interval, in segments: a density, but never infinite.
 _OPEN = 1e5  # Stands for an infinite end of an interval.
 _FENCE = 20  # Labels this many times farther out than the central 95% are taken as gross errors.
@@ -125,7 +125,7 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
         """Draw the targets of continuous labels; one beyond the knots is an open interval."""
         shares, _, inverse_scale = self._noise_and_shares(outputs, parameters)
         noise = torch.empty_like(inverse_scale).uniform_(generator=generator).logit_(1e-6)
-        height = _GAIN * outputs[..., :1, :] + noise / inverse_scale
+        height = GAIN * outputs[..., :1, :] + noise / inverse_scale
         means, spreads = (
             shares.new_tensor(a)[:, None] for a in (self.warp.means, self.warp.spreads)
         )
@@ -141,8 +141,13 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
     def predictive(self, outputs: Tensor, parameters: Tensor) -> Forecast:
         """Give each draw's distribution of each row's label."""
         shares, _, inverse_scale = self._noise_and_shares(outputs, parameters)
-        location, scale = _GAIN * outputs[:, 0], 1 / inverse_scale[:, 0]
+        location, scale = GAIN * outputs[:, 0], 1 / inverse_scale[:, 0]
         return Forecast(self.warp, self.support, shares, location, scale)
+
+    def logarithms(self, parameters: Tensor) -> Tensor:
+        """Give log s where o is 0, the log of its slope in o, and then the shares' logits."""
+        centre, mixing, _ = self._constants(parameters)
+        return (parameters @ mixing).add_(centre)
 
     def _terms(self, outputs: Tensor, parameters: Tensor, basis: Tensor) -> _Terms:
         shares, variation, inverse_scale = self._noise_and_shares(outputs, parameters)
@@ -154,11 +159,10 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
         self, outputs: Tensor, parameters: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Give the first three of the `_Terms`."""
-        centre, mixing, _ = self._constants(outputs)
-        logs = (parameters @ mixing).add_(centre)
+        logs = self.logarithms(parameters)
         variation = logs[..., 1:2, None].exp()
         log_noise = torch.addcmul(logs[..., :1, None], outputs[..., 1:, :], variation)
-        inverse_scale = log_noise.clamp_(-_LOG_NOISE_LIMIT, _LOG_NOISE_LIMIT).neg_().exp_()
+        inverse_scale = log_noise.clamp_(-LOG_NOISE_LIMIT, LOG_NOISE_LIMIT).neg_().exp_()
         return logs[..., 2:].softmax(-1), variation, inverse_scale
 
     def _constants(self, like: Tensor) -> tuple[Tensor, ...]:
@@ -167,7 +171,7 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
         if (key := (like.device, like.dtype)) not in cached:
             centre = np.r_[_NOISE_CENTRE, math.log(_VARIATION), self.warp.logits]
             mixing = block_diag(_NOISE_SPREAD, 1, self.warp.shapes)
-            cached[key] = tuple(map(like.new_tensor, (centre, mixing, [[-_GAIN], [_GAIN], [0]])))
+            cached[key] = tuple(map(like.new_tensor, (centre, mixing, [[-GAIN], [GAIN], [0]])))
         return cached[key]
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -94,16 +94,22 @@ def quantiles(posterior: Posterior, table: Table, levels: np.ndarray) -> np.ndar
     result = np.empty((len(table), len(levels)))
     for rows, mixture in _mixtures(posterior, table, len(GRID)):
         points = mixture.points(draws[order], GRID[None, order])
-        kinks = np.tile(mixture.forecasts[0].breakpoints, (len(points), 1))
-        points = np.sort(np.hstack([points, kinks]), axis=1)
-        logits = np.maximum.accumulate(logit(np.clip(mixture.cdf(points), 1e-15, 1 - 1e-15)), 1)
-        above = (logits[:, None] < logit(levels)[:, None]).sum(-1).clip(1, points.shape[1] - 1)
-        (y0, z0), (y1, z1) = (
-            (np.take_along_axis(points, i, 1), np.take_along_axis(logits, i, 1))
-            for i in (above - 1, above)
-        )
-        result[rows] = y0 + (y1 - y0) * ((logit(levels) - z0) / (z1 - z0 + 1e-12)).clip(0, 1)
+        result[rows] = invert(mixture.cdf, points, mixture.forecasts[0].breakpoints, levels)
     return support(posterior).snap(result)
+
+
+def invert(
+    cdf: Callable[[Any], Any], points: np.ndarray, kinks: np.ndarray, levels: np.ndarray
+) -> np.ndarray:
+    """Interpolate the logit of a ``cdf`` between each row's ``points`` and all rows' ``kinks``."""
+    points = np.sort(np.concatenate([points, np.zeros_like(points[:, :1]) + kinks], 1), 1)
+    logits = np.maximum.accumulate(logit(cdf(points).clip(1e-15, 1 - 1e-15)), axis=1)
+    above = (logits[:, None] < logit(levels)[:, None]).sum(-1).clip(1, points.shape[1] - 1)
+    (y0, z0), (y1, z1) = (
+        (np.take_along_axis(points, i, 1), np.take_along_axis(logits, i, 1))
+        for i in (above - 1, above)
+    )
+    return y0 + (y1 - y0) * ((logit(levels) - z0) / (z1 - z0 + 1e-12)).clip(0, 1)
 
 
 def samples(
