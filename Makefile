@@ -35,6 +35,7 @@ $(BIN)/python:
 build/oldest/has-test: setup.cfg
 	$(PYTHON) -m venv --clear build/oldest
 	sed -nE 's/^ +([a-z-]+)>=([0-9.]+)$$/\1==\2/p' setup.cfg > build/oldest/floors.txt
+	echo 'pyparsing<3.3' >> build/oldest/floors.txt  # Later ones warn of how matplotlib 3.8 calls them.
 	build/oldest/bin/python -m pip install --quiet --no-compile \
 		--constraint build/oldest/floors.txt --editable '.[test]'
 	touch $@

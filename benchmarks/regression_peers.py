@@ -1,6 +1,7 @@
 """Other regressors that give a distribution, each as a function from a split to its predictions."""
 
 from collections.abc import Callable
+from contextlib import redirect_stdout
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,8 @@ def _ngboost(split: Split, levels: np.ndarray) -> Prediction:
     centre, spread = split.y_train.mean(), split.y_train.std()
     options = {"validation_fraction": 0.2, "early_stopping_rounds": 50, "random_state": 0}
     model = NGBRegressor(n_estimators=2000, learning_rate=0.02, verbose=False, **options)
-    model.fit(train, (split.y_train - centre) / spread)
+    with redirect_stdout(None):
+        model.fit(train, (split.y_train - centre) / spread)
     found = model.pred_dist(test, max_iter=model.best_val_loss_itr + 1).params
     return _normal(centre + spread * found["loc"], spread * found["scale"], levels)
 

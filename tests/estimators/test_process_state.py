@@ -112,7 +112,7 @@ def test_an_interrupted_fit_changes_nothing(make, error, monkeypatch):
         ({"hidden_layer_sizes": (5,)}, 0, r"began with hidden_layer_sizes=\(8,\)"),
         ({"activation": "logistic"}, 0, "began with .*activation="),
         ({"preprocessing": None}, 0, "began with preprocessing='auto'"),
-        ({"categorical_features": [1]}, 0, "Column 1 .* began with it as numbers"),
+        ({"categorical_features": [1]}, 0, "Column 1 .* began with it as 'number'"),
     ],
 )
 def test_a_warm_start_cannot_change_what_the_first_fit_fixed(make, change, shift, message):
