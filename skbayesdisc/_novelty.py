@@ -78,7 +78,9 @@ class Novelty(Record, kind="novelty"):
 
         affordable = max(_FLOATS_OF_DONORS // (len(runs) * encoder.n_inputs), _TRIALS)
         n_donors = min(len(draws), _MOST_DONORS, affordable)
-        donors = matrix[random.choice(len(matrix), n_donors, p=weights / weights.sum())]
+        # Each cell comes from a row of its own: the weights could be solved for the donors.
+        rows = random.choice(len(matrix), (n_donors, matrix.shape[1]), p=weights / weights.sum())
+        donors = np.take_along_axis(matrix, rows, axis=0)
         blanked = np.repeat(donors[:, None], len(runs), axis=1)
         for i, run in enumerate(runs):
             blanked[:, i, fields[run]] = np.where(is_level[run], -1, np.nan)

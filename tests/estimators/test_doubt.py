@@ -105,3 +105,13 @@ def test_blank_and_unknown_rows_look_less_certain_than_real_ones(kind):
     for odd in real.where(real != real), real.assign(**{f"c{i}": "new" for i in range(8)}):
         doubt = [model.predict_uncertainty(rows).epistemic for rows in (real, odd)]
         assert roc_auc_score(np.repeat([0, 1], 300), np.concatenate(doubt)) > 0.8
+
+
+def test_the_weights_for_unseen_values_give_no_training_row_away():
+    X, y = logistic(100, 6, 0)
+    model = LieGroupBayesClassifier(random_state=0).fit(X, y)
+    [component] = model.posterior_.components
+    solved = np.median(component.novelty.weights.swapaxes(1, 2) / model.coef_draws_[0], axis=2)
+    matches = abs(solved[:, None] - component.encoder.transform(X)) < 1e-4
+    assert matches.any(axis=1).all()  # Single cells can be found,
+    assert matches.sum(axis=2).max() <= 3  # but not which belong together.
