@@ -93,9 +93,9 @@ def _date(reader, cell):
         (t / 86400 - d, 3),
     ]
     return [t] + [
-        0.7 * wave(2 * math.pi * k * phase) / math.sqrt(k)
+        amplitude * wave(2 * math.pi * k * phase) / math.sqrt(k)
         for wave in (math.sin, math.cos)
-        for phase, n_harmonics in cycles
+        for (phase, n_harmonics), amplitude in zip(cycles, reader["amplitudes"], strict=True)
         for k in range(1, n_harmonics + 1)
     ]
 

@@ -40,6 +40,10 @@ def test_short_codes_in_two_cases_stay_apart(levels):
     assert fit(list(levels) * 10).reader.levels == levels
 
 
+def test_initials_of_words_are_one_level_in_either_case():
+    assert fit(["Y", "y", "N", "n"] * 10).reader.levels == ("N", "Y")
+
+
 def test_words_in_two_cases_stay_apart_if_the_labels_or_the_user_say_so():
     cells = ["MALE", "Male", "female"] * 30
     careless = fit(cells, labels=np.arange(90) % 2)

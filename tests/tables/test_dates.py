@@ -167,3 +167,9 @@ def test_weekday_hour_and_season_are_linear_in_the_fields(effect):
     waves = np.c_[fit(TIMES).fields[:, 1:], np.ones(60)]
     wanted = effect(TIMES).to_numpy(float)
     assert_allclose(waves @ np.linalg.lstsq(waves, wanted, rcond=None)[0], wanted, atol=0.03)
+
+
+def test_the_cycle_that_the_labels_follow_is_the_clearest():
+    column = fit(TIMES, labels=(TIMES.dt.hour < 12).astype(int))
+    *others, hours = column.reader.amplitudes
+    assert hours > max(others)

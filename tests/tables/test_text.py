@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import chi2_contingency
 
-from skbayesdisc._tables.readers.association import p_values
+from skbayesdisc._tables.readers.association import linear_p_value, p_values
 from tests.tables.helpers import fit
 
 WORDS = np.array([f"word{i}" for i in range(300)])
@@ -25,6 +25,12 @@ def test_the_test_of_a_word_is_the_g_test():
     expected = chi2_contingency(table, correction=False, lambda_="log-likelihood").pvalue
     p = p_values(np.array(table[:1]), np.array([20]), np.sum(table, axis=0), 200)
     assert_allclose(p, expected)
+
+
+def test_the_linear_test_on_indicators_is_pearsons():
+    table = np.array([[12, 8], [30, 150], [9, 11]])
+    p = linear_p_value(np.eye(3), table, table.sum(axis=1))
+    assert_allclose(p, chi2_contingency(table).pvalue)
 
 
 @pytest.mark.parametrize("numeric", [False, True])

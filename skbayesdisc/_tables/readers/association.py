@@ -6,6 +6,7 @@ from scipy.special import chdtrc, xlogy
 
 from skbayesdisc._tables.readers.base import Column
 
+_NEGLIGIBLE = 1e-9  # A spread this small, in numbers of about unit size, is rounding.
 _BANDS = np.array([1 / 6, 1 / 2, 5 / 6])  # A numeric label is asked about its tails and its half.
 
 
@@ -39,5 +40,24 @@ def p_values(yeses: np.ndarray, n: np.ndarray, all_yeses: np.ndarray, all_n: flo
     n = n[:, None]
     apart = log_likelihood(yeses, n) + log_likelihood(all_yeses - yeses, all_n - n)
     g = 2 * (apart - log_likelihood(all_yeses, all_n)).max(axis=1).clip(min=0)
-    n_questions = 1 if len(all_yeses) == 2 else len(all_yeses)  # Two classes are one question.
-    return np.minimum(n_questions * chdtrc(1, g), 1)
+    return np.minimum(_n_tests(len(all_yeses)) * chdtrc(1, g), 1)
+
+
+def linear_p_value(fields: np.ndarray, yeses: np.ndarray, n: np.ndarray) -> float:
+    """Test whether the groups' rates of yeses (groups, questions) are linear in their fields.
+
+    This is the score test of a logistic regression on all the fields, for the best question.
+    """
+    rates = yeses.sum(axis=0) / n.sum()
+    design = np.sqrt(n)[:, None] * (fields - np.average(fields, 0, n))
+    residuals = (yeses - n[:, None] * rates) / np.sqrt(n)[:, None]
+    basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
+    basis = basis[:, sizes > _NEGLIGIBLE * np.sqrt(n.sum())]
+    if not (basis.size and len(rates)):
+        return 1.0
+    scores = ((basis.T @ residuals) ** 2).sum(axis=0) / (rates * (1 - rates)).clip(min=_NEGLIGIBLE)
+    return min(_n_tests(len(rates)) * chdtrc(basis.shape[1], scores.max()), 1.0)
+
+
+def _n_tests(n_questions: int) -> int:
+    return 1 if n_questions == 2 else n_questions  # Two classes are one question.

@@ -24,7 +24,7 @@ OTHER_MONTHS = (  # German, French, Spanish, Italian, Portuguese and Dutch.
     "dezember dez décembre déc diciembre dic dicembre dezembro",
 )
 _CLOCK = re.compile(
-    r"""(?: ^ | (?<=\d) [T:_] | ,? \s+ (?: at \s | - \s )? )
+    r"""(?: ^ | (?<=\d) [T:_] | (?<=日) T? | ,? \s+ (?: at \s | - \s )? )
     (\d\d?) (?= : | h \d\d | \s? [ap]\.?m | (?<=\d\s\d\d) \. \d\d (?:\.\d\d)? $ )
     (?: [:h.] (\d\d) (?: [:.] (\d\d (?:[.,]\d+)?) )? )?
     (?: \s? ([ap]) \.?m\.? )?

@@ -22,7 +22,8 @@ _WHOLE = re.compile(r"(-?[1-9]\d*|0)\.0*")
 # A long table keeps fewer levels, so that one column's inputs stay near 64 MB.
 MOST_LEVELS, _MOST_LEVELS_IF_LONG, _CELLS_A_COLUMN = 1024, 256, 2**24
 # A second spelling is a slip of the hand unless it has this many rows, and this share of both.
-_OFTEN_ROWS, _OFTEN_SHARE = 5, 0.1
+_OFTEN_ROWS, _OFTEN_SHARE = 5, 0.2
+_INITIALS = [{"y", "n"}, {"t", "f"}, {"m", "f"}]  # These stand for words.
 _SIGNIFICANCE = 0.01  # For the labels to show that two spellings differ in meaning.
 
 
@@ -133,10 +134,10 @@ def _level_totals(
         for texts in rivals
     ]
     often = [texts for texts in often if len(texts) > 1]
-    words = [texts for texts in often if len(texts[0]) > 2]
+    are_words = set(groups) in _INITIALS or any(len(t) > 1 and len(t[0]) > 2 for t in ranked)
     guess = ""
-    if words and not (apart or declared):
-        guess = f"has spellings such as {words[0][0]!r} and {words[0][1]!r} read as one level"
+    if often and are_words and not (apart or declared):
+        guess = f"has spellings such as {often[0][0]!r} and {often[0][1]!r} read as one level"
     else:
         apart |= {text for texts in often for text in texts}
     levels: dict[str, float] = defaultdict(float)

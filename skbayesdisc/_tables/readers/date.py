@@ -5,13 +5,13 @@ from __future__ import annotations
 import datetime
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from skbayesdisc._tables.cells import Cells, ColumnError, Moment, Value, narrowed, spell
-from skbayesdisc._tables.readers import calendar
+from skbayesdisc._tables.readers import association, calendar
 from skbayesdisc._tables.readers.base import (
     DIRECT,
     NUMBER,
@@ -33,10 +33,15 @@ _USUAL_FIRST_YEAR = 1969  # POSIX's, for years of two digits.
 
 # Each harmonic gives a sine and a cosine. Three span any function of the weekday, and let the
 # network pick out one month or a few hours. The higher ones are fainter, as in a smooth function.
-_YEAR, _MONTH, _WEEK, _HOURS = range(4)
+_N_CYCLES = 4
+_YEAR, _MONTH, _WEEK, _HOURS = range(_N_CYCLES)
 _CYCLES = np.array([_YEAR] * 3 + [_MONTH] + [_WEEK] * 3 + [_HOURS] * 3)
 _HARMONICS = np.array([1, 2, 3, 1, 1, 2, 3, 1, 2, 3])
-_AMPLITUDES = 0.7 / np.sqrt(_HARMONICS)
+_WAVE_CYCLES = np.tile(_CYCLES, 2)
+# A cycle that the labels follow at this significance is as large as a column. Others are faint, so
+# that they add little noise, and the prior's scale can still raise them.
+_SIGNIFICANCE, _CLEAR, _FAINT = 0.02, 1.0, 0.2
+_MOST_ROWS_TESTED = 5000  # More rows than this find the right cycles with no help.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +52,11 @@ class Date(Reader, kind="date"):
     first_year: int = _USUAL_FIRST_YEAR  # Years of two digits fall in the hundred from here.
     zone: str | None = None  # Times that have a zone are moved to this one, if it is given.
     gap_marks: tuple[str, ...] = ()  # Text that means a gap here, besides the usual marks.
+    amplitudes: tuple[float, ...] = (_CLEAR,) * _N_CYCLES  # Of each cycle's first harmonic.
 
     def __post_init__(self) -> None:
         self.require(self.order in (None, *_ORDERS), f"an order among {_ORDERS}")
+        self.require(len(self.amplitudes) == _N_CYCLES, "an amplitude for each cycle")
 
     @property
     def sorts(self) -> tuple[int, ...]:
@@ -60,9 +67,11 @@ class Date(Reader, kind="date"):
         """Read the cells."""
         if cells.array.dtype.kind == "M":
             since = cells.array.astype("datetime64[us]") - np.datetime64(_EPOCH)
-            return Reading(_fields(since / np.timedelta64(1, "s")), np.zeros(len(cells), bool))
+            fields = _fields(since / np.timedelta64(1, "s"), self.amplitudes)
+            return Reading(fields, np.zeros(len(cells), bool))
         seconds = np.array([self._seconds(value) for value in cells.values])
-        return Reading(_fields(seconds)[cells.codes], unread(cells, seconds, self.gap_marks))
+        fields = _fields(seconds, self.amplitudes)
+        return Reading(fields[cells.codes], unread(cells, seconds, self.gap_marks))
 
     def _seconds(self, value: Value) -> float:
         moment = _moment(value)
@@ -99,7 +108,7 @@ class Date(Reader, kind="date"):
 def choose_date(column: Column, *, declared: bool) -> Choice | None:
     """Fit a reader to a column of dates or times; None if it holds something else."""
     if column.cells.array.dtype.kind == "M":
-        return Choice(Date(column.position, zone=column.zone))
+        return Choice(_with_amplitudes(Date(column.position, zone=column.zone), column))
     strays = Strays(column, declared=declared)
     days: dict[str, list[Value]] = {}
     zones = set()
@@ -126,10 +135,28 @@ def choose_date(column: Column, *, declared: bool) -> Choice | None:
     first_year = _first_year({calendar.short_year(day, order or "dmy") for day in days})
     zone = zones.pop() if len(zones) == 1 else None
     reader = Date(column.position, order, first_year, zone, strays.marks)
-    return Choice(reader, join_notes(guess, strays.note))
+    return Choice(_with_amplitudes(reader, column), join_notes(guess, strays.note))
 
 
-def _fields(seconds: np.ndarray) -> np.ndarray:
+def _with_amplitudes(reader: Date, column: Column) -> Date:
+    """Make faint the cycles that vary here, but that the labels are not seen to follow."""
+    if column.counts.sum() > _MOST_ROWS_TESTED:
+        return reader
+    _, first_rows = np.unique(column.cells.codes, return_index=True)
+    waves = reader.read(column.cells).fields[first_rows, 1:]
+    known = np.flatnonzero(~np.isnan(waves[:, 0]))
+    yeses = association.outcomes(column)[known].toarray()
+    n = np.bincount(column.cells.codes, column.counts)[known]
+    amplitudes = []
+    for cycle in range(_N_CYCLES):
+        own = waves[known][:, cycle == _WAVE_CYCLES]
+        varies = (own != own[:1]).any()
+        is_idle = varies and association.linear_p_value(own, yeses, n) > _SIGNIFICANCE
+        amplitudes.append(_FAINT if is_idle else _CLEAR)
+    return replace(reader, amplitudes=tuple(amplitudes))
+
+
+def _fields(seconds: np.ndarray, amplitudes: tuple[float, ...]) -> np.ndarray:
     """Give the seconds, and the waves of their phases. Only the hour's changes within a day."""
     seconds = np.where((_ERA[0] < seconds) & (seconds < _ERA[1]), seconds, np.nan)
     days, time = np.divmod(seconds, _DAY)
@@ -140,7 +167,8 @@ def _fields(seconds: np.ndarray) -> np.ndarray:
     phases = np.column_stack([in_year, in_month, days % 7 / 7, time / _DAY])
     phases[np.isnan(seconds)] = np.nan
     angles = phases[:, _CYCLES] * (2 * np.pi * _HARMONICS)
-    return np.column_stack([seconds, _AMPLITUDES * np.sin(angles), _AMPLITUDES * np.cos(angles)])
+    sizes = np.take(amplitudes, _CYCLES) / np.sqrt(_HARMONICS)
+    return np.column_stack([seconds, sizes * np.sin(angles), sizes * np.cos(angles)])
 
 
 def _moment(value: Value) -> Moment | calendar.Written | None:

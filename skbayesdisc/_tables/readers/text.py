@@ -31,7 +31,10 @@ _N_TOPICS, _TEXTS_A_TOPIC = 16, 10
 _PROSE, _PROSE_IN_CAPITALS = 3, 5
 # The share of keywords that may be there by chance. Codes and names are usually noise.
 _FALSE_IN_PROSE, _FALSE_IN_CODES = 0.1, 0.01
-_KEYWORD_GAIN, _TOPIC_GAIN = 2.0, 0.5
+_KEYWORD_GAIN = 2.0  # As far as a flag's score moves: a keyword has shown that it matters.
+# The topics' joint standard deviation is a column's if the labels follow them at this significance.
+# If not they are faint, so that idle text costs little; the prior's scale can still raise them.
+_SIGNIFICANCE, _CLEAR, _FAINT = 0.02, 1.0, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +84,17 @@ def choose_text(column: Column, *, prose: bool) -> Choice | None:
     if not words:
         return None
     presence = _presence(bags, _numbered(words))
-    p = false_discovery_control(_p_values(column, order, presence))
+    yeses, n = _trials(column, order)
+    by_word = (presence.T @ yeses).toarray(), presence.T @ n
+    p = false_discovery_control(association.p_values(*by_word, yeses.sum(axis=0), n.sum()))
     best = np.argsort(p, kind="stable")[:_MOST_KEYWORDS]
     keywords = [words[i] for i in best if p[i] < (_FALSE_IN_PROSE if prose else _FALSE_IN_CODES)]
     loadings = _topics(presence) if prose else np.empty((0, 0))
-    if not (keywords or loadings.size):
+    if loadings.size:
+        topics = presence @ loadings / _lengths(presence)
+        matter = association.linear_p_value(topics, yeses.toarray(), n) < _SIGNIFICANCE
+        loadings *= _CLEAR if matter else _FAINT
+    elif not keywords:
         return None
     return Choice(Text(column.position, tuple(keywords), words[: len(loadings)], loadings))
 
@@ -130,14 +139,12 @@ def _lengths(presence: sparse.csr_array) -> np.ndarray:
     return np.sqrt(np.diff(presence.indptr).clip(min=1))[:, None]
 
 
-def _p_values(column: Column, order: list[int], presence: sparse.csr_array) -> np.ndarray:
-    """Test each word. A text counts once, however often a join repeats it; a gap, once a row."""
+def _trials(column: Column, order: list[int]) -> tuple[sparse.csr_array, np.ndarray]:
+    """Count a text once, however often a join repeats it, and a gap once a row."""
     totals = np.array(list(column.totals.values()))[order]
     typical = np.median(totals)
     n = np.where([is_gap(column.cells.values[i]) for i in order], totals / typical, 1)
-    yeses = association.outcomes(column)[order].multiply((n / totals)[:, None]).tocsr()
-    by_word = (presence.T @ yeses).toarray()
-    return association.p_values(by_word, presence.T @ n, yeses.sum(axis=0), n.sum())
+    return association.outcomes(column)[order].multiply((n / totals)[:, None]).tocsr(), n
 
 
 def _topics(presence: sparse.csr_array) -> np.ndarray:
@@ -151,4 +158,4 @@ def _topics(presence: sparse.csr_array) -> np.ndarray:
     _, _, directions = randomized_svd(rows.multiply(rarity).tocsr(), n_topics, random_state=0)
     loadings = rarity[:, None] * directions.T
     size = np.sqrt((rows @ loadings).var(axis=0).sum())
-    return _TOPIC_GAIN * loadings / size if size > 1e-9 else np.empty((0, 0))
+    return loadings / size if size > 1e-9 else np.empty((0, 0))
