@@ -77,7 +77,7 @@ def _measurements(reader, cell):
 
 def _date(reader, cell):
     if cell is None or cell in MARKS:
-        return [NAN] * 21
+        return [NAN] * 33
     if match := re.fullmatch(r"(\d\d)/(\d\d)/(\d\d)", str(cell)):
         parts = dict(zip(reader["order"], map(int, match.groups()), strict=True))
         year = reader["first_year"] + (parts["y"] - reader["first_year"]) % 100
@@ -87,10 +87,10 @@ def _date(reader, cell):
     t = (time - datetime.datetime(1970, 1, 1)).total_seconds()
     d, in_month = t // 86400, (time.day - 1) / 31
     cycles = [
-        ((time.month - 1 + in_month) / 12, 3),
+        ((time.month - 1 + in_month) / 12, 6),
         (in_month, 1),
         (d % 7 / 7, 3),
-        (t / 86400 - d, 3),
+        (t / 86400 - d, 6),
     ]
     return [t] + [
         amplitude * wave(2 * math.pi * k * phase) / math.sqrt(k)

@@ -31,13 +31,13 @@ _ORDERS = ("dmy", "mdy", "ymd")
 _ERA = -3e10, 3e10  # About 1020 to 2920. Databases write years such as 1 and 9999 for a gap.
 _USUAL_FIRST_YEAR = 1969  # POSIX's, for years of two digits.
 
-# Each harmonic gives a sine and a cosine. Three span any function of the weekday, and let the
-# network pick out one month or a few hours. The higher ones are fainter, as in a smooth function.
-_N_CYCLES = 4
-_YEAR, _MONTH, _WEEK, _HOURS = range(_N_CYCLES)
-_CYCLES = np.array([_YEAR] * 3 + [_MONTH] + [_WEEK] * 3 + [_HOURS] * 3)
-_HARMONICS = np.array([1, 2, 3, 1, 1, 2, 3, 1, 2, 3])
-_WAVE_CYCLES = np.tile(_CYCLES, 2)
+# Each harmonic gives a sine and a cosine. Three span any function of the weekday, and six pick out
+# one month or two hours. The higher ones are fainter, as in a smooth function.
+_N_HARMONICS = 6, 1, 3, 6  # Of the year, the month, the week and the day.
+_N_CYCLES = len(_N_HARMONICS)
+_CYCLES = np.repeat(np.arange(_N_CYCLES), _N_HARMONICS)
+_HARMONICS = np.concatenate([1 + np.arange(n) for n in _N_HARMONICS])
+_TESTED_HARMONICS = 3  # The higher ones would dilute the test of a smooth season.
 # A cycle that the labels follow at this significance is as large as a column. Others are faint, so
 # that they add little noise, and the prior's scale can still raise them.
 _SIGNIFICANCE, _CLEAR, _FAINT = 0.02, 1.0, 0.2
@@ -149,7 +149,7 @@ def _with_amplitudes(reader: Date, column: Column) -> Date:
     n = np.bincount(column.cells.codes, column.counts)[known]
     amplitudes = []
     for cycle in range(_N_CYCLES):
-        own = waves[known][:, cycle == _WAVE_CYCLES]
+        own = waves[known][:, np.tile((cycle == _CYCLES) & (_HARMONICS <= _TESTED_HARMONICS), 2)]
         varies = (own != own[:1]).any()
         is_idle = varies and association.linear_p_value(own, yeses, n) > _SIGNIFICANCE
         amplitudes.append(_FAINT if is_idle else _CLEAR)

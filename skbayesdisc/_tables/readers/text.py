@@ -26,7 +26,8 @@ _FEWEST_TEXTS = 3  # A word that fewer texts hold teaches nothing, and could sin
 _MOST_WORDS = 4096  # The commonest; they cover about 90% of running English.
 _MOST_KEYWORDS = 128
 _MOST_TEXTS = 20_000  # Enough to find words and topics; more would only cost time.
-_N_TOPICS, _TEXTS_A_TOPIC = 16, 10
+# Many small effects of words need many topics. Idle text keeps few, since each costs time.
+_MOST_TOPICS, _TEXTS_A_TOPIC, _IDLE_TOPICS = 64, 5, 8
 # Cells with at least this many words, on average, are prose. People's names have up to four.
 _PROSE, _PROSE_IN_CAPITALS = 3, 5
 # The share of keywords that may be there by chance. Codes and names are usually noise.
@@ -91,9 +92,12 @@ def choose_text(column: Column, *, prose: bool) -> Choice | None:
     keywords = [words[i] for i in best if p[i] < (_FALSE_IN_PROSE if prose else _FALSE_IN_CODES)]
     loadings = _topics(presence) if prose else np.empty((0, 0))
     if loadings.size:
-        topics = presence @ loadings / _lengths(presence)
-        matter = association.linear_p_value(topics, yeses.toarray(), n) < _SIGNIFICANCE
-        loadings *= _CLEAR if matter else _FAINT
+        topics, yeses = presence @ loadings / _lengths(presence), yeses.toarray()
+        tests = (
+            association.linear_p_value(t, yeses, n) for t in (topics[:, :_IDLE_TOPICS], topics)
+        )
+        matter = 2 * min(tests) < _SIGNIFICANCE
+        loadings = _CLEAR * loadings if matter else _FAINT * loadings[:, :_IDLE_TOPICS]
     elif not keywords:
         return None
     return Choice(Text(column.position, tuple(keywords), words[: len(loadings)], loadings))
@@ -150,10 +154,10 @@ def _trials(column: Column, order: list[int]) -> tuple[sparse.csr_array, np.ndar
 def _topics(presence: sparse.csr_array) -> np.ndarray:
     """Find the words' leading directions, rare ones weighing more: latent semantic analysis."""
     n_texts, n_words = presence.shape
-    n_topics = min(_N_TOPICS, n_texts // _TEXTS_A_TOPIC, n_words)
+    n_topics = min(_MOST_TOPICS, n_texts // _TEXTS_A_TOPIC, n_words)
     if not n_topics:
         return np.empty((0, 0))
-    rarity = np.log(n_texts / presence.sum(axis=0))
+    rarity = np.sqrt(np.log(n_texts / presence.sum(axis=0)))  # In full it buries common words.
     rows = presence.multiply(1 / _lengths(presence)).tocsr()
     _, _, directions = randomized_svd(rows.multiply(rarity).tocsr(), n_topics, random_state=0)
     loadings = rarity[:, None] * directions.T
