@@ -28,6 +28,8 @@ def check_table(estimator: Any, X: Any, *, reset: bool) -> Table:
         table = _from_columns(estimator, columns, fitted)
     elif isinstance(frame := nw.from_native(X, pass_through=True), nw.DataFrame):
         table = _from_frame(frame if fitted is None else _completed(estimator, frame, fitted))
+    elif isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame; collect it first.")
     else:
         table = _from_rows(estimator, X)
     if not (len(table) and table.n_columns):
@@ -83,7 +85,8 @@ def warn_of_columns(table: Table, notes: dict[int, str], kinds: np.ndarray, decl
     """
     constant = set(np.flatnonzero(kinds == "ignored").tolist()) - set(declared)
     remarks = dict.fromkeys(constant, "is ignored, since it is constant") | notes
-    name = table.names[min(notes)]
+    first = min(notes)
+    name = table.names[first] if isinstance(table.names[first], str) else first
     warn(
         f"{describe(table, {column: f'{note}.' for column, note in remarks.items()})}\n"
         f"To overrule a reading or to confirm it, pass column_kinds={{{name!r}: kind}}, where kind "
@@ -133,10 +136,15 @@ def _from_frame(frame: nw.DataFrame[Any]) -> Table:
 
 
 def _by_name(X: Any, fitted: np.ndarray | None) -> dict[Any, list[Any]] | None:
-    """Give the columns of a dict of cells or of columns, a list of dicts or a frame's row."""
+    """Give the columns of a dict of cells or of columns, of records or of a frame's row."""
     if is_pandas_series(X) and fitted is not None and fitted[0] in X.index:
         X = X.to_dict()
+    if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        X = {name: X[name] for name in X.dtype.names}
     if isinstance(X, Mapping) and not hasattr(X, "nnz"):  # SciPy has a sparse dict.
+        if X and all(isinstance(own, Mapping) for own in X.values()):  # As pandas' to_dict gives.
+            index = dict.fromkeys(key for own in X.values() for key in own)
+            return {name: [own.get(key) for key in index] for name, own in X.items()}
         many = [hasattr(own, "__len__") and not isinstance(own, str | bytes) for own in X.values()]
         if all(many):
             return {name: list(cells) for name, cells in X.items()}

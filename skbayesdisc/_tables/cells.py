@@ -94,7 +94,7 @@ def _value(cell: Any) -> Value:
         text = unicodedata.normalize("NFC", cell.strip())
         return None if text.lower() in ("", "nan", "-nan", "+nan") else text
     if isinstance(cell, bytes):
-        return _value(cell.decode())
+        return _value(cell.decode(errors="backslashreplace"))
     if is_missing(cell):
         return None
     if isinstance(cell, np.datetime64):
@@ -115,4 +115,4 @@ def _containers_as_text(cells: list[Any], error: TypeError) -> list[Any]:
             f"holds an {error}. Each cell of the X argument must be a string, a number or missing."
         ) from error
     plain = (cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells)
-    return [str(cell) if isinstance(cell, list | dict | set) else cell for cell in plain]
+    return [str(cell) if isinstance(cell, list | tuple | dict | set) else cell for cell in plain]

@@ -41,7 +41,7 @@ class Table:
         return np.asarray(self.data if self.numeric[0] else self.data[:, :0], np.float64)
 
     def cells(self, column: int, zone: str | None = None) -> Cells:
-        """Give a column's cells. Times of a dtype with a zone are on the wall clock of ``zone``."""
+        """Give a column's cells. Zoned times are on the clock of ``zone``, or else of their own."""
         return _cells(self.data[:, column])
 
     def zone(self, column: int) -> str | None:
@@ -81,7 +81,7 @@ class Frame(Table):
         return np.array(columns, np.float64).reshape(-1, len(self)).T
 
     def cells(self, column: int, zone: str | None = None) -> Cells:
-        """Give a column's cells. Times of a dtype with a zone are on the wall clock of ``zone``."""
+        """Give a column's cells. Zoned times are on the clock of ``zone``, or else of their own."""
         series, dtype = self.data.get_column(self.names[column]), self.dtypes[column]
         if self.zone(column):
             series = (series.dt.convert_time_zone(zone) if zone else series).dt.replace_time_zone(

@@ -150,3 +150,14 @@ def test_whole_numbers_named_as_codes_are_categories(name):
 def test_long_numbers_of_one_length_named_as_serials_are_identifiers():
     numbers = pd.Series(np.random.default_rng(0).integers(10**9, 10**10, 100))
     assert [fit(numbers, name).kind for name in ("account_no", "seconds")] == ["ignored", "number"]
+
+
+def test_a_category_dtype_does_not_hide_dates_or_amounts_that_do_not_recur():
+    days = pd.Series(pd.date_range("2020-01-01", periods=30).astype(str)).repeat(3)
+    amounts = pd.Series([f"${i}.50" for i in range(90)])
+    columns = days.reset_index(drop=True), amounts, pd.concat([amounts[:30]] * 3, ignore_index=True)
+    assert [fit(c.astype("category")).kind for c in columns] == ["date", "number", "category"]
+
+
+def test_none_beside_gaps_is_a_level():
+    assert fit(["none", None] * 5).reader.levels == ("none",)

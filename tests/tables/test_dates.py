@@ -76,6 +76,7 @@ def test_text_reads_as_the_dtype_does(form):
         ("2:35 PM", "1970-01-01 14:35"),
         (datetime.time(14, 35), "1970-01-01 14:35"),
         (pd.Period("2015-04"), "2015-04-01"),
+        (pd.Period("2015-04-24", "W"), "2015-04-20"),
     ],
 )
 def test_spellings(text, time):

@@ -38,6 +38,8 @@ def arrow_with_a_dictionary(columns):
         pd.DataFrame,
         lambda columns: pd.DataFrame(columns).convert_dtypes().astype({"colour": "category"}),
         lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
+        lambda columns: pd.DataFrame(columns).to_dict(),
+        lambda columns: pd.DataFrame(columns).to_records(index=False),
         pl.DataFrame,
         lambda columns: pl.DataFrame(columns, schema_overrides={"colour": pl.Categorical}),
         pa.table,

@@ -88,6 +88,12 @@ class Column:
         """The `totals`, less gaps and their usual marks."""
         return {value: total for value, total in self.totals.items() if not is_gap(value)}
 
+    @cached_property
+    def single_share(self) -> float:
+        """The share of the `filled` cells whose value does not recur."""
+        totals = self.filled.values()
+        return sum(total for total in totals if total < 2) / (sum(totals) or 1)
+
 
 class Strays:
     """Collects the cells that a reader cannot read, until they are too many to be slips."""

@@ -37,6 +37,7 @@ _YEAR = r"(?:1[5-9]|2[01])\d\d"  # Other numbers of four digits are more likely 
 _ISO = re.compile(rf"{_YEAR}(-\d\d-\d\d([T ]\d\d:\d\d.*)?|\d{{4}}(T?\d{{4}}.*)?|-W\d\d(-\d)?)")
 _THREE_NUMBERS = re.compile(r"(\d{1,4})([-/._ ]) ?(\d\d?)\2 ?(\d{1,4})\.?")
 _MONTH_AND_YEAR = re.compile(rf"(\d\d?)[-/]({_YEAR})|({_YEAR})(?:[-/m]|(?=\d\d))(\d\d?)")
+_INTERVAL = re.compile(r"(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d")  # As pandas writes a week.
 _YEAR_LAST = re.compile(rf"(\d\d)(\d\d)({_YEAR})")
 _WEEKDAY = re.compile(rf"^([^\W\d]+)\.?,? (?=\d.*{_YEAR})")
 _QUARTER = re.compile(rf"({_YEAR})[-/ ]?q([1-4])|q([1-4])[-/ ]?({_YEAR})")
@@ -142,6 +143,8 @@ def _unambiguous(day: str, first_year: int) -> list[tuple[str, str]]:
     day = day.lower().translate(_EAST_ASIAN).strip("-")
     if (match := _WEEKDAY.match(day)) and not _VOCABULARY.month(match[1]):
         day = day[match.end() :]  # In any language.
+    if match := _INTERVAL.fullmatch(day):
+        day = match[1]
     if match := _YEAR_LAST.fullmatch(day):
         day = "/".join(match.groups())
     if match := _THREE_NUMBERS.fullmatch(day):

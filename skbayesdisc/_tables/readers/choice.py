@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skbayesdisc._tables.cells import ColumnError, spell
+from skbayesdisc._tables.cells import SURE_GAP_MARKS, ColumnError, spell
 from skbayesdisc._tables.readers import identifiers
 from skbayesdisc._tables.readers.base import FEW, MOST, Choice, Column, Ignored
 from skbayesdisc._tables.readers.category import ZERO_PADDED, choose_category
@@ -23,6 +23,7 @@ from skbayesdisc._tables.table import Table
 KINDS = ("number", "category", "date", "text", "ignored")
 # Levels are enough for a column when all but this share of its rows have one that recurs.
 _SINGLE_SHARE = 0.1
+_MOSTLY = 0.5  # With a larger share than this, levels would lose most of the column.
 _ROWS_A_LEVEL = 20  # With fewer on average, the numbers within the levels teach more than they do.
 _MANY_PHRASES = 32  # More phrases than this are learned faster by their words than one by one.
 
@@ -42,8 +43,7 @@ class Chooser:
     def column(self, position: int) -> Column:
         """Gather what the rules see of a column."""
         table = self._table
-        zone = table.zone(position)
-        cells = table.cells(position, zone)
+        cells, zone = table.cells(position), table.zone(position)
         return Column(position, table.names[position], cells, self._counts, self._labels, zone)
 
     def candidates(self) -> Iterator[int]:
@@ -75,13 +75,19 @@ class Chooser:
             return _as_declared(column, kind)
         if _is_empty(column):
             return Choice(Ignored(position, empty=True), "is ignored, since it is empty")
-        if self._table.has_category_dtype(position):
-            return self._among_words(column, declared=True)
         if column.cells.array.dtype.kind == "M":
             return _as_declared(column, "date")
-        if not _is_zero_padded(column) and (choice := self._among_numbers(column)):
+        # A category dtype says that numbers are levels, unless they do not recur.
+        has_dtype = self._table.has_category_dtype(position)
+        are_few = column.cells.array.dtype == object and len(column.filled) <= (
+            FEW if has_dtype else 0
+        )
+        are_levels = _is_zero_padded(column) or (has_dtype and column.single_share <= _MOSTLY)
+        if not (are_few or are_levels) and (choice := self._among_numbers(column)):
             return choice
-        return choose_date(column, declared=False) or self._among_words(column, declared=False)
+        if not are_few and (choice := choose_date(column, declared=False)):
+            return choice
+        return self._among_words(column, declared=has_dtype)
 
     def _among_numbers(self, column: Column) -> Choice | None:
         """Tell quantities from the times and codes that look like them."""
@@ -127,8 +133,7 @@ class Chooser:
 
     def _among_words(self, column: Column, *, declared: bool) -> Choice:
         """Tell categories from free text, from cells of several numbers and from identifiers."""
-        totals = column.filled.values()
-        single_share = sum(total for total in totals if total < 2) / (sum(totals) or 1)
+        totals, single_share = column.filled.values(), column.single_share
         one_a_row = self._has_one_a_row(column)
         if len(totals) > FEW:
             are_thin = one_a_row or sum(totals) < _ROWS_A_LEVEL * len(totals)
@@ -139,12 +144,12 @@ class Chooser:
             prose = (are_rare or (len(totals) > _MANY_PHRASES and not declared)) and is_prose(
                 column
             )
-            if (prose or one_a_row or single_share > 0.5) and (
+            if (prose or one_a_row or single_share > _MOSTLY) and (
                 choice := choose_text(column, prose=prose)
             ):
                 return choice
         choice = None if one_a_row else choose_category(column, declared=declared)
-        if choice and len(totals) > FEW and single_share > 0.5 and not declared:
+        if choice and len(totals) > FEW and single_share > _MOSTLY and not declared:
             return Choice(
                 choice.reader, "is read as categories, though most of its values occur once"
             )
@@ -198,7 +203,10 @@ def _is_empty(column: Column) -> bool:
     array = column.cells.array
     if array.dtype != object:
         return bool(np.isnan(array).all())
-    return not column.filled and len(column.totals.keys() - {None}) < 2
+    if column.filled:
+        return False
+    marks = {spell(value).lower() for value in column.totals if value is not None}
+    return marks <= SURE_GAP_MARKS or len(column.totals) == 1  # Else "none" may be a level.
 
 
 def _is_zero_padded(column: Column) -> bool:

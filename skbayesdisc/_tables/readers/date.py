@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import datetime
 import math
-import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -26,7 +26,6 @@ from skbayesdisc._tables.readers.base import (
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _DAY = 86400
-_ZONE_NAME = re.compile(r"UTC|\w+(/[-+\w]+)+")
 _ORDERS = ("dmy", "mdy", "ymd")
 _ERA = -3e10, 3e10  # About 1020 to 2920. Databases write years such as 1 and 9999 for a gap.
 _USUAL_FIRST_YEAR = 1969  # POSIX's, for years of two digits.
@@ -108,7 +107,8 @@ class Date(Reader, kind="date"):
 def choose_date(column: Column, *, declared: bool) -> Choice | None:
     """Fit a reader to a column of dates or times; None if it holds something else."""
     if column.cells.array.dtype.kind == "M":
-        return Choice(_with_amplitudes(Date(column.position, zone=column.zone), column))
+        reader = Date(column.position, zone=_known_zone(column.zone))
+        return Choice(_with_amplitudes(reader, column))
     strays = Strays(column, declared=declared)
     days: dict[str, list[Value]] = {}
     zones = set()
@@ -183,7 +183,16 @@ def _zone(moment: Moment | calendar.Written) -> str | None:
     if isinstance(moment, calendar.Written):
         return "UTC" if moment.offset == 0 else None
     zone = getattr(moment, "tzinfo", None)
-    return str(zone) if zone and _ZONE_NAME.fullmatch(str(zone)) else None
+    return None if zone is None or str(zone)[3:4] in ("+", "-") else _known_zone(str(zone))
+
+
+@lru_cache(maxsize=16)
+def _known_zone(name: str | None) -> str | None:
+    """Give the name back if it can be looked up later; a zone of the user's own making cannot."""
+    try:
+        return name if name and _time_zone(name) else None
+    except (KeyError, ValueError, OSError):
+        return None
 
 
 def _time_zone(name: str) -> datetime.tzinfo | None:

@@ -104,9 +104,9 @@ def choose_number(column: Column, *, declared: bool) -> Choice | None:
     totals = {unit: sum(map(column.filled.__getitem__, own)) for unit, own in by_unit.items()}
     ranked = sorted(totals, key=lambda unit: (-totals[unit], unit))
     kept = [unit for unit in ranked[:FEW] if declared or not _is_code(unit, by_unit[unit])]
-    factors, levels = _convert(
-        [unit for unit in kept if totals[unit] >= 2 or unit == kept[0]], kept
-    )
+    common = kept[:1] + [unit for unit in kept[1:] if totals[unit] >= 2]
+    sizes = {} if kept == [Unit()] else _sizes(common, kept)
+    factors, levels = _factors(common, sizes), _mixed(common, sizes)
     lost = (value for unit in ranked if unit.name not in {"", *factors} for value in by_unit[unit])
     if not (kept and all(map(strays.admit, lost))) or _are_among_codes(column, strays):
         return None
@@ -165,34 +165,40 @@ def _is_code(unit: Unit, quantities: dict[Value, Quantity]) -> bool:
     return n_marked <= len(quantities) / 2
 
 
-def _convert(common: list[Unit], seen: list[Unit]) -> tuple[dict[str, float], tuple[str, ...]]:
-    """Give each readable unit's factor, and the units that go in beside the number.
-
-    Units of one family become the commonest one. A rare unit is read only if it is of that family.
-    """
+def _sizes(common: list[Unit], seen: list[Unit]) -> dict[str, float]:
+    """Give the factor of each measure that converts into the column's; empty if none does."""
     measures = [unit.measure for unit in common if unit.measure]
-    is_count = any(unit.currency or not unit.measure for unit in common)
-    is_count &= all(measure in units.MAGNITUDES for measure in measures)
-    is_count &= any(unit.currency for unit in common) or set(measures) != {"m"}
-    sizes = units.MAGNITUDES if is_count else units.family_of(measures)
-    if measures and not is_count:
-        sizes = units.family_of([unit.measure for unit in seen if unit.measure]) or sizes
-    reference = sizes[measures[0]] if sizes and not is_count and measures else 1
+    is_money = any(unit.currency for unit in common)
+    has_bare = len(measures) < len(common) and set(measures) != {"m"}  # Alone, "m" is a metre.
+    if (is_money or has_bare) and set(measures) <= units.MAGNITUDES.keys():
+        return units.MAGNITUDES
+    if not measures:
+        return {}
+    with_rare = [unit.measure for unit in seen if unit.measure]
+    family = units.family_of(with_rare) or units.family_of(measures)
+    return {measure: size / family[measures[0]] for measure, size in family.items()}
+
+
+def _factors(common: list[Unit], sizes: dict[str, float]) -> dict[str, float]:
+    """Give the factor of each unit that can be read: the common ones, and their relatives."""
     factors = {unit.name: 1.0 for unit in common}
     for unit in common:
-        for measure, size in sizes.items():
-            factors[unit._replace(measure=measure).name] = size / reference
+        factors |= {unit._replace(measure=name).name: float(size) for name, size in sizes.items()}
     factors.pop("", None)
-    if common == [Unit()] == seen:
-        return {}, ()
-    if sizes is units.MAGNITUDES:  # A thousand is exact, and no unit.
-        mixed = {unit._replace(measure="") for unit in common}
-    else:  # Nor are two names of one size different units.
-        mixed = set(common)
-    kinds = {(unit.bound, unit.currency, sizes.get(unit.measure, unit.measure)) for unit in mixed}
-    if not any(unit.bound for unit in mixed):
-        kinds -= {("", "", sizes.get("", ""))}  # A bare number is in the column's one unit.
-    return factors, tuple(sorted(unit.name for unit in common)) if len(kinds) > 1 else ()
+    return factors
+
+
+def _mixed(common: list[Unit], sizes: dict[str, float]) -> tuple[str, ...]:
+    """List the units if they differ in more than their name, or in more than a "k" or an "M"."""
+    if "" in sizes:
+        sizes = dict.fromkeys(sizes, 1.0)
+    has_bound = any(unit.bound for unit in common)  # If not, a bare number has the others' unit.
+    meanings = {
+        (unit.bound, unit.currency, sizes.get(unit.measure, unit.measure))
+        for unit in common
+        if unit.name or has_bound
+    }
+    return tuple(sorted(unit.name for unit in common)) if len(meanings) > 1 else ()
 
 
 def _decimal_mark(quantities: list[Quantity]) -> tuple[str, str]:
