@@ -6,6 +6,7 @@ from skbayesdisc._estimators.discretized import (
 )
 from skbayesdisc._estimators.ensemble import PosteriorEnsembleClassifier, PosteriorEnsembleRegressor
 from skbayesdisc._estimators.lie import LieGroupBayesClassifier, LieGroupBayesRegressor
+from skbayesdisc._io.onnx.export import to_onnx
 from skbayesdisc._io.storage import load, save
 
 __all__ = [
@@ -17,5 +18,6 @@ __all__ = [
     "PosteriorEnsembleRegressor",
     "load",
     "save",
+    "to_onnx",
 ]
 __version__ = "0.1.0"

@@ -43,6 +43,8 @@ def test_a_module_imports_only_from_below(file):
         libraries = libraries - {"torch"} | {"dateutil", "narwhals", "sklearn"}
     if height >= LAYERS.index({"_estimators"}):
         libraries |= {"joblib", "narwhals", "sklearn"}
+    if own == "_io":
+        libraries |= {"onnx"}
     if own == "plotting":
         libraries |= {"matplotlib"}
     for top, *rest in imports(PACKAGE / file):

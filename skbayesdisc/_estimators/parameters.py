@@ -94,6 +94,16 @@ def check_parameters(estimator: BaseEstimator, rules: Mapping[str, Rule]) -> Non
             )
 
 
+def quantile_levels(quantiles: Any) -> np.ndarray:
+    """Check the levels of some quantiles."""
+    levels = np.atleast_1d(np.asarray(quantiles, np.float64))
+    if levels.ndim > 1 or not ((levels > 0) & (levels < 1)).all():
+        raise ValueError(
+            f"quantiles must be a list of numbers above 0 and below 1; got {quantiles!r}."
+        )
+    return levels
+
+
 def central_levels(coverage: float) -> np.ndarray:
     """Give the levels of the two quantiles that hold ``coverage`` between them."""
     if not number(0, 1, include_low=False).accepts(coverage):

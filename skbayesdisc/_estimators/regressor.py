@@ -64,11 +64,7 @@ class PosteriorRegressor(RegressorMixin, PosteriorEstimator):
         ndarray of shape (n_samples, n_quantiles)
             The quantiles, in the order of their levels.
         """
-        table, levels = self._check_table(X), np.atleast_1d(np.asarray(quantiles, np.float64))
-        if levels.ndim > 1 or not ((levels > 0) & (levels < 1)).all():
-            raise ValueError(
-                f"quantiles must be a list of numbers above 0 and below 1; got {quantiles!r}."
-            )
+        table, levels = self._check_table(X), rules.quantile_levels(quantiles)
         return summaries.quantiles(self.posterior_, table, levels)
 
     def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> np.ndarray:

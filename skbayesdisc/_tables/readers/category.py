@@ -63,7 +63,8 @@ class Category(Reader, kind="category"):
         return {level: position for position, level in enumerate(self.levels)}
 
     @cached_property
-    def _by_meaning(self) -> dict[float | str, int]:
+    def by_meaning(self) -> dict[float | str, int]:
+        """The first level that is each number, or each text once its spelling is made plain."""
         return {_meaning(level): self._positions[level] for level in reversed(self.levels)}
 
     def _number(self, value: Value) -> float:
@@ -75,7 +76,7 @@ class Category(Reader, kind="category"):
         meaning = _meaning(text)
         if self.exact and isinstance(meaning, str):
             return UNSEEN
-        if (position := self._by_meaning.get(meaning)) is None:
+        if (position := self.by_meaning.get(meaning)) is None:
             return math.nan if is_gap(value) else UNSEEN
         other_code = ZERO_PADDED.fullmatch(text) and ZERO_PADDED.fullmatch(self.levels[position])
         return UNSEEN if other_code else position
