@@ -93,7 +93,9 @@ def main() -> None:
             print(f"{name}: {weights:,} weights, {to_onnx(model).ByteSize() / 1e6:.1f} MB as ONNX")
         print(f"MLPClassifier: {sum(layer.size for layer in mlp.coefs_):,} weights")
         compare("One row of an array", mlp, on_arrays, X[:1], (10, 50))
-        compare("One row of a frame", mlp_for_frames().fit(frame, y), on_frames, frame[:1], (10, 20))
+        compare(
+            "One row of a frame", mlp_for_frames().fit(frame, y), on_frames, frame[:1], (10, 20)
+        )
         many = np.random.default_rng(0).normal(size=(n_rows, X.shape[1]))
         compare(f"{n_rows:,} rows of an array", mlp, on_arrays, many, (1, 1))
 

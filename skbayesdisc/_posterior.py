@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from skbayesdisc._model.model import Model
+from skbayesdisc._model.network import first_values
 from skbayesdisc._novelty import Novelty
 from skbayesdisc._records import Record
 from skbayesdisc._runtime import threads
@@ -57,16 +58,20 @@ class Component(Record, kind="component"):
         beyond = None if self.trend is None else self.trend.inputs(matrix)
         floats_per_draw = len(rows) * max(network.sizes[1:]) + network.n_parameters
         step = max(1, _FLOATS_PER_BLOCK // floats_per_draw)
-        for start in range(0, len(self.draws), step):
-            block, offset = slice(start, start + step), None
-            draws = torch.from_numpy(self.draws[block].astype(np.float64))
+        draws = torch.from_numpy(np.require(self.draws, requirements="W"))  # Or torch would warn.
+        layers, own = network.layers(draws), self.model.likelihood_parameters(draws).double()
+        for start in range(0, len(draws), step):
+            block = slice(start, start + step)
+            # Layer by layer, the copy to float64 also makes the first weights one matrix.
+            first, *later = ((w[block].double(), b[block].double()) for w, b in layers)
+            values = first_values(first, rows)
             if self.novelty is not None and novel is not None:
                 weights = torch.from_numpy(self.novelty.weights[block].astype(np.float64))
-                offset = weights @ torch.from_numpy(novel).T
-            outputs = network.outputs(draws, rows, offset)
+                values += weights @ torch.from_numpy(novel).T
+            outputs = network.forward(values, later).outputs
             if self.trend is not None and beyond is not None:
                 outputs[:, 0] += torch.from_numpy(self.trend.weights[block] @ beyond.T)
-            yield self.model.likelihood.predictive(outputs, self.model.likelihood_parameters(draws))
+            yield self.model.likelihood.predictive(outputs, own[block])
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,14 +78,10 @@ class Network(Record, kind="network"):
         """View each layer's weights alone."""
         return [weight for weight, _ in self.layers(parameters)]
 
-    def outputs(self, parameters: Tensor, inputs: Tensor, offset: Tensor | None = None) -> Tensor:
-        """Map inputs ([members,] rows, features) to outputs (..., n_outputs, rows).
-
-        An ``offset`` (networks, units, rows) is added to the first layer's values.
-        """
+    def outputs(self, parameters: Tensor, inputs: Tensor) -> Tensor:
+        """Map inputs ([members,] rows, features) to outputs (..., n_outputs, rows)."""
         first, *later = self.layers(parameters.reshape(-1, parameters.shape[-1]))
-        values = first_values(first, inputs)
-        trace = self.forward(values if offset is None else values.add_(offset), later)
+        trace = self.forward(first_values(first, inputs), later)
         return trace.outputs.unflatten(0, parameters.shape[:-1])
 
     def forward(self, first: Tensor, later: list[Layer]) -> Trace:

@@ -104,12 +104,15 @@ def invert(
     """Interpolate the logit of a ``cdf`` between each row's ``points`` and all rows' ``kinks``."""
     points = np.sort(np.concatenate([points, np.zeros_like(points[:, :1]) + kinks], 1), 1)
     logits = np.maximum.accumulate(logit(cdf(points).clip(1e-15, 1 - 1e-15)), axis=1)
-    above = (logits[:, None] < logit(levels)[:, None]).sum(-1).clip(1, points.shape[1] - 1)
+    # Between two clusters of draws the cdf is flat at a level such as 1/2. A hair lower, the
+    # quantile is where that stretch begins, and not wherever rounding errors put it.
+    wanted = logit(levels) - 1e-7
+    above = (logits[:, None] < wanted[:, None]).sum(-1).clip(1, points.shape[1] - 1)
     (y0, z0), (y1, z1) = (
         (np.take_along_axis(points, i, 1), np.take_along_axis(logits, i, 1))
         for i in (above - 1, above)
     )
-    return y0 + (y1 - y0) * ((logit(levels) - z0) / (z1 - z0 + 1e-12)).clip(0, 1)
+    return y0 + (y1 - y0) * ((wanted - z0) / (z1 - z0 + 1e-12)).clip(0, 1)
 
 
 def samples(

@@ -85,7 +85,7 @@ def _matching(cells: Symbol, patterns: Mapping[int, str]) -> Any:
     return np.concatenate(tests, 1) @ 2.0 ** np.array(digits)[:, None] + UNSEEN
 
 
-def _matches(cells: Symbol, patterns: list[str]) -> Symbol:
+def _matches(cells: Symbol, patterns: list[str]) -> Any:
     """Tell whether each cell is any of the patterns, but for its margins."""
     pattern = f"{_MARGIN}(?:{'|'.join(sorted(patterns))}){_MARGIN}" if patterns else r"\b\B"
     return Symbol(cells.like.astype(bool), "RegexFullMatch", cells, pattern=pattern)

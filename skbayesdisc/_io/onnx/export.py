@@ -85,7 +85,7 @@ def to_onnx(estimator: Any, *, quantiles: ArrayLike = (0.05, 0.5, 0.95)) -> Any:
 
     result = graph.in_chunks(predict, np.concatenate(list(matrices.values()), 1), _ROWS_PER_CHUNK)
     if classifies:
-        classes = json.dumps(estimator.classes_.tolist(), default=str)  # type: ignore[attr-defined]
+        classes = json.dumps(estimator.classes_.tolist(), default=str)
         return graph.model(inputs, {"probabilities": result}, {"classes": classes})
     outputs = {"mean": result[:, 0]} | ({"quantiles": result[:, 1:]} if len(levels) else {})
     return graph.model(inputs, outputs, {"quantiles": json.dumps(levels.tolist())})
@@ -98,7 +98,8 @@ def _read(posterior: Posterior, names: list[str]) -> tuple[dict[str, Symbol], di
         used[schema] |= column_kinds(schema, encoder) != "ignored"
     readers = {s: [s.reader(c) for c in np.flatnonzero(own).tolist()] for s, own in used.items()}
 
-    dtypes, errors = {}, {}
+    dtypes: dict[int, type] = {}
+    errors = {}
     for reader in (reader for own in readers.values() for reader in own):
         column, dtype = reader.column, columns.input_dtype(reader)
         if holds := columns.refusal(reader):

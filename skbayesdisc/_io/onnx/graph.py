@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,19 +11,18 @@ import numpy as np
 from skbayesdisc._io.onnx.symbols import Symbol, sizes
 
 OPSET = 20  # The first with regular expressions.
-_INPUT = "input"  # In the place of an operator.
 
 
 class _Body(NamedTuple):
-    """A graph that a node holds."""
+    """A graph, or one that a node holds."""
 
-    inputs: Mapping[str, Symbol]
-    outputs: Mapping[str, Symbol]
+    inputs: list[Symbol]
+    outputs: list[Symbol]
 
 
 def placeholder(n_columns: int, dtype: Any) -> Symbol:
     """Make an input of shape (rows, n_columns)."""
-    return Symbol(np.empty((0, n_columns), dtype), _INPUT)
+    return Symbol(np.empty((0, n_columns), dtype), operator="")
 
 
 def in_chunks(function: Callable[[Any], Any], rows: Any, most_rows: int) -> Symbol:
@@ -36,9 +36,15 @@ def in_chunks(function: Callable[[Any], Any], rows: Any, most_rows: int) -> Symb
     chunks = Symbol(rows.like[None], "Reshape", padded, np.concatenate([n_chunks, length, [width]]))
     chunk = placeholder(width, rows.dtype)
     result = function(chunk)
-    body = _Body({"chunk": chunk}, {"result": result})
+    body = _Body([chunk], [result])
     results = Symbol(result.like[None], "Scan", chunks, body=body, num_scan_inputs=1)
     return Symbol(result.like, "Slice", results.reshape(-1, result.shape[1]), [0], n_rows, [0])
+
+
+def branch(condition: Symbol, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Symbol:
+    """Compute one of two results. What was made before the condition is computed outside both."""
+    first, second = _Body([], [then()]), _Body([], [otherwise()])
+    return Symbol(first.outputs[0].like, "If", condition, then_branch=first, else_branch=second)
 
 
 def model(
@@ -49,8 +55,9 @@ def model(
 
     # All values share one space of names, the user's columns too.
     prefix = "/" * (1 + max(len(name) - len(name.lstrip("/")) for name in inputs))
+    body = _Body(list(inputs.values()), list(outputs.values()))
     result = helper.make_model_gen_version(
-        _graph(_Body(inputs, outputs), prefix),
+        _Writer(prefix).graph(body, list(inputs), list(outputs)),
         opset_imports=[helper.make_opsetid("", OPSET)],
         producer_name="skbayesdisc",
     )
@@ -62,48 +69,74 @@ def _ceiling(a: Any, b: Any) -> Symbol:
     return Symbol(a.like, "Div", a + b - 1, b if isinstance(b, Symbol) else np.int64(b))
 
 
-def _graph(body: _Body, prefix: str) -> Any:
-    """Write out the nodes that the outputs need, numbered so that a model always gives one file."""
-    from onnx import helper, numpy_helper
+class _Writer:
+    """Numbers the values in the order of their use, so that a model always gives the same file."""
 
-    def describe(name: str, symbol: Symbol) -> Any:
-        shape = [size or "rows" for size in symbol.shape]
-        return helper.make_tensor_value_info(
-            name, helper.np_dtype_to_tensor_dtype(symbol.dtype), shape
+    def __init__(self, prefix: str) -> None:
+        self._fresh = (f"{prefix}{number}" for number in count())
+        self._names: dict[Any, str] = {}
+        self._constants: list[Any] = []
+
+    def graph(self, body: _Body, inputs: list[str], outputs: list[str]) -> Any:
+        """Write the outermost graph, which holds the constants of all, each once."""
+        result = self._graph(body, inputs, outputs)
+        result.initializer.extend(self._constants)
+        return result
+
+    def _graph(self, body: _Body, inputs: list[str], outputs: list[str]) -> Any:
+        from onnx import helper
+
+        self._names |= {each.serial: name for each, name in zip(body.inputs, inputs, strict=True)}
+        nodes = [self._node(each) for each in _needed(body) if each.serial not in self._names]
+        for each, name in zip(body.outputs, outputs, strict=True):
+            nodes.append(helper.make_node("Identity", [self._name(each)], [name]))
+        ends = (
+            list(map(_describe, body.inputs, inputs)),
+            list(map(_describe, body.outputs, outputs)),
         )
+        return helper.make_graph(nodes, "posterior", *ends)
 
-    def constant(array: np.ndarray) -> str:
-        constants.append(numpy_helper.from_array(array, f"{prefix}c{len(constants)}"))
-        return constants[-1].name
+    def _node(self, symbol: Symbol) -> Any:
+        from onnx import helper
 
-    def attribute(value: Any, owner: str) -> Any:
-        if isinstance(value, _Body):
-            inner = ({f"{owner}/{name}": each for name, each in part.items()} for part in value)
-            return _graph(_Body(*inner), owner + "/")
-        return helper.np_dtype_to_tensor_dtype(value) if isinstance(value, np.dtype) else value
+        attributes = dict(symbol.attributes)
+        for key, value in attributes.items():
+            if isinstance(value, np.dtype):
+                attributes[key] = helper.np_dtype_to_tensor_dtype(value)
+            elif isinstance(value, _Body):
+                ends = ([next(self._fresh) for _ in part] for part in (value.inputs, value.outputs))
+                attributes[key] = self._graph(value, *ends)
+        inputs = [self._name(each) for each in symbol.inputs]
+        outputs = [next(self._fresh) for _ in range(2 if symbol.operator == "TopK" else 1)]
+        self._names[symbol.serial] = outputs[0]
+        return helper.make_node(symbol.operator, inputs, outputs, **attributes)
 
-    constants: list[Any] = []
-    nodes, names = [], {symbol.serial: name for name, symbol in body.inputs.items()}
-    for symbol in _needed(body.outputs.values()):
-        if symbol.operator != _INPUT:
-            names[symbol.serial] = name = f"{prefix}{len(nodes)}"
-            sources = [
-                names[x.serial] if isinstance(x, Symbol) else constant(x) for x in symbol.inputs
-            ]
-            attributes = {key: attribute(value, name) for key, value in symbol.attributes.items()}
-            results = [name, f"{name}/positions"] if symbol.operator == "TopK" else [name]
-            nodes.append(helper.make_node(symbol.operator, sources, results, **attributes))
-    for name, symbol in body.outputs.items():
-        nodes.append(helper.make_node("Identity", [names[symbol.serial]], [name]))
-    inputs, outputs = ([describe(*pair) for pair in part.items()] for part in body)
-    return helper.make_graph(nodes, "posterior", inputs, outputs, constants)
+    def _name(self, value: Symbol | np.ndarray) -> str:
+        from onnx import numpy_helper
+
+        if isinstance(value, Symbol):
+            return self._names[value.serial]
+        if (key := (value.dtype, value.shape, value.tobytes())) not in self._names:
+            self._names[key] = next(self._fresh)
+            self._constants.append(numpy_helper.from_array(value, self._names[key]))
+        return self._names[key]
 
 
-def _needed(outputs: Iterable[Symbol]) -> list[Symbol]:
-    """List the symbols that lead to some outputs, each after its own inputs."""
-    found, waiting = {}, list(outputs)
+def _describe(symbol: Symbol, name: str) -> Any:
+    from onnx import helper
+
+    shape = [size or "rows" for size in symbol.shape]
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(symbol.dtype), shape)
+
+
+def _needed(body: _Body) -> list[Symbol]:
+    """List the symbols that lead to a body's outputs, each after its own inputs."""
+    found, waiting = {}, list(body.outputs)
     while waiting:
         if (symbol := waiting.pop()).serial not in found:
             found[symbol.serial] = symbol
             waiting += (each for each in symbol.inputs if isinstance(each, Symbol))
+            if symbol.operator == "If":
+                inner = (each for body in symbol.attributes.values() for each in _needed(body))
+                waiting += (each for each in inner if each.serial < symbol.inputs[0].serial)
     return [found[serial] for serial in sorted(found)]

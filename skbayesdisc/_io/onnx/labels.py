@@ -29,7 +29,8 @@ def probabilities(posterior: Posterior, outputs: list[Any]) -> Any:
             with np.errstate(divide="ignore"):
                 logits = logits + np.log(likelihood.class_weights)[:, None].astype(logits.dtype)
         odds = np.exp(logits - logits.max(1, keepdims=True))
-        sums = (odds / odds.sum(1, keepdims=True)).sum(0).astype(np.float64)
+        ones = np.ones((1, likelihood.n_outputs), odds.dtype)  # A product is quicker than a sum.
+        sums = (odds / (ones @ odds)).sum(0).astype(np.float64)
         total = total + weight / len(component.draws) * sums
     return (total / total.sum(0, keepdims=True)).T  # Float32 left the sum a little off 1.
 
@@ -40,7 +41,8 @@ def mean_and_quantiles(posterior: Posterior, outputs: list[Any], levels: np.ndar
     counts = [len(component.draws) for component in posterior.components]
     weighted = list(zip(posterior.weights / counts, forecasts, strict=True))
     support = numbers.support(posterior)
-    mean = sum(f.means().sum(1, keepdims=True) * w for w, f in weighted).clip(*support.bounds)
+    mean: Any = sum(f.means().sum(1, keepdims=True) * weight for weight, f in weighted)
+    mean = mean.clip(*support.bounds)
     if not len(levels):
         return mean
 

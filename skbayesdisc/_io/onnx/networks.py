@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 import torch
 from scipy.special import expit
 
+from skbayesdisc._io.onnx.graph import branch
+from skbayesdisc._io.onnx.symbols import Symbol
 from skbayesdisc._model.activations import n_sines
 from skbayesdisc._posterior import Component
 
@@ -16,7 +20,7 @@ ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "identity": lambda x: x,
     "logistic": expit,
     "tanh": np.tanh,
-    "relu": lambda x: x.clip(min=0),
+    "relu": lambda x: Symbol(x.like, "Relu", x),
     "silu": lambda x: x * expit(x),
     "mixed": lambda x: x * expit(x),  # But for its sines.
 }
@@ -31,36 +35,46 @@ def inputs(component: Component, matrix: Any) -> Any:
     return encoded if component.schema.direct else np.where(np.isnan(encoded), 0, encoded)
 
 
-def outputs(component: Component, matrix: Any, encoded: Any, dtype: type) -> Any:
-    """Give all draws' outputs (draws, outputs, rows), given the fields and the `inputs`.
-
-    The first layers of all draws are one product, with the novelty's weights and the biases in it.
-    Sines and other units are kept in separate arrays, since joining them would cost a copy.
-    """
+def outputs(component: Component, matrix: Any, encoded: Any, dtype: Any) -> Any:
+    """Give all draws' outputs (draws, outputs, rows), given the fields and the `inputs`."""
     network, draws = component.model.network, torch.tensor(component.draws, device="cpu")
-    layers = [(w.numpy().astype(dtype), b.numpy().astype(dtype)) for w, b in network.layers(draws)]
-    (weight, bias), *later = layers
-    sources, weights = [encoded, np.full_like(matrix[:, :1], 1)], [weight, bias[..., None]]
-    if component.novelty is not None:
-        sources.append(component.novelty.surprises(matrix))
-        weights.append(component.novelty.weights.astype(dtype))
-    rows, weight = np.concatenate(sources, 1).astype(dtype).T, np.concatenate(weights, -1)
-    values = [
-        (weight[:, run].reshape(-1, weight.shape[-1]) @ rows).reshape(*bias[:, run].shape, -1)
-        for run, _ in _runs(network.activation, bias.shape[1], hidden=bool(later))
-    ]
-    for depth, (weight, bias) in enumerate(later, 1):
-        runs = _runs(network.activation, weight.shape[2], hidden=True)
-        post = [(run, function(each)) for (run, function), each in zip(runs, values, strict=True)]
-        values = [
-            sum((weight[:, own, run] @ each for run, each in post), bias[:, own, None])
-            for own, _ in _runs(network.activation, weight.shape[1], hidden=depth < len(later))
-        ]
-    [result] = values
+    (weight, bias), *later = (
+        (w.numpy().astype(dtype), b.numpy().astype(dtype)) for w, b in network.layers(draws)
+    )
+    # With a row of ones, the first layers of all draws are one product.
+    rows = np.concatenate([encoded, np.full_like(matrix[:, :1], 1)], 1).astype(dtype).T
+    usual = np.concatenate([weight, bias[..., None]], -1), rows
+    forward = partial(_forward, network.activation, later, usual)
+    if component.novelty is None:
+        result = forward()
+    else:
+        surprises = component.novelty.surprises(matrix).astype(dtype).T
+        novel = component.novelty.weights.astype(dtype), surprises
+        result = branch(surprises.sum(0).sum(0) > 0, partial(forward, novel), forward)
     if component.trend is not None and len(component.trend.fields):
         by_output = component.trend.weights[:, None] * np.eye(network.sizes[-1], 1)
         result = result + by_output @ component.trend.ramps(matrix).T
     return result
+
+
+def _forward(activation: str, later: list[Any], *first: tuple[np.ndarray, Any]) -> Any:
+    """Go through the layers. The first is a sum of weights (draws, units, n) times (n, rows).
+
+    Sines and other units are kept in separate arrays, since joining them would cost a copy.
+    """
+    n_draws, n_units, _ = first[0][0].shape
+    values = []
+    for run, _ in _runs(activation, n_units, hidden=bool(later)):
+        products = [weight[:, run].reshape(-1, weight.shape[-1]) @ rows for weight, rows in first]
+        values.append(reduce(add, products).reshape(n_draws, len(range(n_units)[run]), -1))
+    for depth, (weight, bias) in enumerate(later, 1):
+        runs = _runs(activation, weight.shape[2], hidden=True)
+        post = [(run, function(each)) for (run, function), each in zip(runs, values, strict=True)]
+        values = [
+            sum((weight[:, own, run] @ each for run, each in post), bias[:, own, None])
+            for own, _ in _runs(activation, weight.shape[1], hidden=depth < len(later))
+        ]
+    return values[0]
 
 
 def _runs(activation: str, n_units: int, *, hidden: bool) -> list[tuple[slice, Any]]:

@@ -26,12 +26,17 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __init__(self, like: Any, operator: str, *inputs: Any, **attributes: Any) -> None:
         self.like, self.operator, self.attributes = np.asarray(like), operator, attributes
-        self.inputs = [each if isinstance(each, Symbol) else np.asarray(each) for each in inputs]
+        self.inputs: list[Any] = [
+            each if isinstance(each, Symbol) else np.asarray(each) for each in inputs
+        ]
         self.serial = next(_SERIALS)  # Above those of its inputs.
         self.dtype, self.shape, self.ndim = self.like.dtype, self.like.shape, self.like.ndim
 
     def __bool__(self) -> bool:
         raise TypeError("An exported function cannot branch on the rows' values.")
+
+    def __array__(self, *arguments: Any, **options: Any) -> np.ndarray:
+        raise TypeError("An exported function cannot turn the rows into a NumPy array.")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
@@ -86,7 +91,8 @@ class Symbol(NDArrayOperatorsMixin):
 
     def clip(self, min: Any = None, max: Any = None) -> Any:
         """Limit the values. Unlike ONNX's Clip, this takes arrays as limits, and keeps NaN."""
-        raised = self if min is None else np.maximum(self, min)
+        values: Any = self
+        raised = values if min is None else np.maximum(values, min)
         return raised if max is None else np.minimum(raised, max)
 
     def sum(self, axis: int, keepdims: bool = False) -> Symbol:
