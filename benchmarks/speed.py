@@ -34,13 +34,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks.peers import mlp_search
 from benchmarks.tables import OURS
 from skbayesdisc import PosteriorEnsembleClassifier, load, save
-from skbayesdisc._inference.mcmc import hamiltonian
-from skbayesdisc._inference.mcmc.target import SmoothCodebook, Target
+from skbayesdisc._inference.mcmc.run import Run
 from skbayesdisc._model.categorical import Categorical
-from skbayesdisc._model.codebook import Codebook
+from skbayesdisc._model.hierarchy import Hierarchy
 from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Network
-from skbayesdisc._model.prior import Scales
 from skbayesdisc._tables.layout import InputLayout
 
 Shape = tuple[int, int, int]  # Rows, columns and classes.
@@ -186,21 +184,19 @@ def arithmetic() -> dict[str, Callable[[], Record]]:
         }
 
     @torch.inference_mode()
-    def trajectory(n_rows: int, n_inputs: int, n_members: int) -> Record:
+    def steps(n_rows: int, n_inputs: int, n_members: int) -> Record:
         model = Model(Network((n_inputs, 32, 3), "mixed"), Categorical(np.ones(3)))
         inputs = torch.randn(n_rows, n_inputs)
         rows = model.dataset(inputs.numpy(), np.arange(n_rows) % 3, np.ones(n_rows))
-        scales = Scales.build(model, InputLayout.direct(n_inputs), 1.0, inputs)
-        target = Target(rows, SmoothCodebook.build(Codebook.bisected(4, inputs)), scales, True)
-        start = torch.randn(n_members, 4, model.n_parameters + len(scales.spread) + 1) / 2
-        state = hamiltonian.init(target, start, torch.full_like(start[0, 0], 1e4))
-        flops = 4 * n_members * n_rows * (4 * n_inputs * 32 + 6 * 32 * 3)
-        step = partial(hamiltonian.step, target, state, torch.Generator())
-        return share(hamiltonian.N_LEAPFROG_STEPS * flops, step)
+        prior = Hierarchy().build(model, InputLayout.direct(n_inputs), inputs)
+        start = torch.randn(4 * n_members, prior.dimension) / 2
+        run = Run(prior, rows, start, n_rows, torch.Generator())
+        flops = len(start) * n_rows * (4 * n_inputs * 32 + 6 * 32 * 3)
+        return share(24 * flops, partial(run.advance, 24))
 
-    cases = [(150, 72, 1), (150, 72, 4), (500, 30, 1), (500, 180, 1), (5000, 180, 1)]
-    label = "trajectory: {} rows, {} inputs, {} members"
-    return {label.format(*case): partial(trajectory, *case) for case in cases}
+    cases = [(150, 72, 1), (150, 72, 4), (500, 30, 1), (500, 180, 1)]
+    label = "24 steps: {} rows, {} inputs, {} members"
+    return {label.format(*case): partial(steps, *case) for case in cases}
 
 
 SECTIONS = {f.__name__: f for f in (shapes, variants, members, serving, arithmetic)}

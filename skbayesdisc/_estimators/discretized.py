@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -18,18 +19,23 @@ from skbayesdisc._inference.mcmc.inference import Sampler
 from skbayesdisc._inference.protocol import Chained, Inference, Result
 from skbayesdisc._inference.report.inference import APPROXIMATIONS, Report
 from skbayesdisc._model.codebook import Codebook
+from skbayesdisc._model.hierarchy import Hierarchy, hidden_sizes
+from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._model.prior import Prior
+from skbayesdisc._posterior import Component
+from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.enrichment import enrich, enrich_fully
+from skbayesdisc._tables.schema import Schema
 
-
-class _Effort(NamedTuple):
-    """What "auto" spends on the report's posterior."""
-
-    n_rounds: int
-    rank: int
-    max_iter: int
-
-
-_AS_A_START, _AS_THE_RESULT = _Effort(4, 8, 2), _Effort(6, 24, 8)
+# Chains end as well from a rough start as from a fine one.
+_AS_A_START: dict[str, Any] = {
+    "n_rounds": 4,
+    "rank": 8,
+    "n_epochs": 2,
+    "integration": "mean",
+    "balance": False,
+}
+_DIAGNOSTICS = ("r_hat", "ess", "standard_error", "n_chains", "n_steps")
 
 
 class DiscretizedEstimator(NetworkEstimator):
@@ -37,13 +43,13 @@ class DiscretizedEstimator(NetworkEstimator):
 
     loss_curve_: list[float]
 
-    _enrich = True
     _rules: ClassVar[dict[str, rules.Rule]] = NetworkEstimator._rules | {
-        "n_bisections": rules.integer(1, 12),
+        "hidden_layer_sizes": rules.AUTO | NetworkEstimator._rules["hidden_layer_sizes"],
+        "n_bisections": rules.AUTO | rules.integer(1, 12),
         "prior_scale": rules.one_of("evidence") | rules.POSITIVE,
         "approximation": rules.one_of(*APPROXIMATIONS),
         "integration": rules.one_of("sample", "sigma_points", "mean", "code"),
-        "init": rules.one_of("mode", "random"),
+        "init": rules.one_of("auto", "mode", "random"),
         "rank": rules.AUTO | rules.integer(1),
         "n_history": rules.integer(0),
         "n_chains": rules.integer(1),
@@ -53,14 +59,14 @@ class DiscretizedEstimator(NetworkEstimator):
 
     def __init__(
         self,
-        hidden_layer_sizes: int | Sequence[int] = (32,),
+        hidden_layer_sizes: int | Sequence[int] | str = "auto",
         *,
         activation: str = "mixed",
-        n_bisections: int = 4,
+        n_bisections: int | str = "auto",
         prior_scale: str | float = "evidence",
         approximation: str = "weak_gradient",
         integration: str = "sample",
-        init: str = "mode",
+        init: str = "auto",
         rank: int | str = "auto",
         n_history: int = 4,
         n_chains: int = 4,
@@ -98,69 +104,109 @@ class DiscretizedEstimator(NetworkEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    def _encoder(self, schema: Schema, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
+        plain = super()._encoder(schema, matrix, weights)
+        if schema.direct:
+            return plain
+        return (enrich_fully if self.integration == "sample" else enrich)(plain, matrix, weights)
+
+    def _hidden_sizes(
+        self, weights: np.ndarray, likelihood: Likelihood, earlier: Component | None
+    ) -> tuple[int, ...]:
+        if not isinstance(self.hidden_layer_sizes, str):
+            return super()._hidden_sizes(weights, likelihood, earlier)
+        if earlier is not None:
+            return earlier.model.network.sizes[1:-1]
+        n_rows = weights.sum() if self.integration == "sample" else 0
+        return hidden_sizes(n_rows, likelihood.n_outputs)
+
     def _inference(self) -> Inference:
-        learn, sample = self.prior_scale == "evidence", self.integration == "sample"
-        prior = Prior(int(self.n_bisections), 1.0 if learn else float(self.prior_scale), learn)
-        effort = _AS_A_START if sample else _AS_THE_RESULT
+        learn, verbose = self.prior_scale == "evidence", bool(self.verbose)
+        gain = 1.0 if learn else float(self.prior_scale)
         report = Report(
-            prior,
+            Prior(gain=gain, learn_scales=learn, **self._unless_auto(n_bisections="n_bisections")),
             approximation=self.approximation,
-            integration="mean" if sample else self.integration,
-            rank=effort.rank if self.rank == "auto" else int(self.rank),
+            integration=self.integration,
             n_history=int(self.n_history),
-            n_rounds=effort.n_rounds if self.init == "mode" else 0,
-            balance=not sample,  # Chains find the layers' ratio themselves.
-            n_epochs=effort.max_iter if self.max_iter == "auto" else int(self.max_iter),
-            batch_size=None if self.batch_size == "auto" else int(self.batch_size),
             tol=float(self.tol),
-            verbose=bool(self.verbose),
+            verbose=verbose,
         )
-        if not sample:
-            return report
-        return Chained(
-            report, Sampler(prior, int(self.n_chains), int(self.n_draws), report.verbose)
+        given = self._unless_auto(rank="rank", batch_size="batch_size")
+        if self.integration != "sample":
+            given |= self._unless_auto(n_epochs="max_iter")
+            if self.init == "random":
+                given["n_rounds"] = 0
+            return replace(report, **given)
+        sampler = Sampler(
+            Hierarchy(gain, learn),
+            n_chains=int(self.n_chains),
+            n_draws=int(self.n_draws),
+            verbose=verbose,
+            **self._unless_auto(n_bisections="n_bisections", max_stages="max_iter"),
         )
+        if self.init == "mode":
+            return Chained(replace(report, **_AS_A_START | given), sampler)
+        return sampler
+
+    def _unless_auto(self, **parameters: str) -> dict[str, Any]:
+        """Give each keyword the value of the named parameter; "auto" leaves it its default."""
+        values = {keyword: getattr(self, name) for keyword, name in parameters.items()}
+        return {keyword: int(value) for keyword, value in values.items() if value != "auto"}
 
     def _describe(self, task: Task, result: Result) -> None:
-        found = dict(result.diagnostics)
-        exact = Codebook.bisected(int(self.n_bisections), torch.empty(0, device="cpu").double())
+        found = result.diagnostics
+        exact = Codebook.bisected(int(found["n_bisections"]), torch.empty(0, device="cpu").double())
         self.codebook_ = {name: tensor.numpy() for name, tensor in exact._asdict().items()}
-        self.code_ = found.pop("code")
-        self.description_length_ = float(found.pop("description_length"))
-        self.log_evidence_ = float(found.pop("log_evidence"))
-        losses = found.pop("losses").tolist()
+        self.code_ = found["code"]
+        self.description_length_ = float(found["description_length"])
+        self.log_evidence_ = float(found["log_evidence"])
+        losses = found["losses"].tolist()
         self.loss_curve_ = (self.loss_curve_ if self._checkpoint else []) + losses
         self.n_iter_ = len(losses)
-        variances = found.pop("squared_scales") * task.problem.data.variances().numpy()
+        variances = found["squared_scales"] * task.problem.data.variances().numpy()
         by_column = task.encoder.attribute(task.schema, variances)
         self.feature_importances_ = by_column / (by_column.sum() or 1)
-        if not found.pop("converged") and self.max_iter != "auto" and self.integration != "sample":
-            warnings.warn(
-                f"The loss was still falling by more than tol={self.tol} an epoch when training "
-                f"reached max_iter={self.max_iter}. Raise max_iter.",
-                ConvergenceWarning,
-                stacklevel=5,
+        self.diagnostics_ = {name: np.array(found[name]) for name in _DIAGNOSTICS if name in found}
+        if not found["converged"]:
+            self._warn_of_convergence()
+
+    def _warn_of_convergence(self) -> None:
+        if self.integration == "sample":
+            message = (
+                f"The chains still disagree on some rows after {self.n_iter_} stage(s): R-hat "
+                f"reaches {self.diagnostics_['r_hat']:.2f}, and a probability's Monte Carlo error "
+                f"{self.diagnostics_['standard_error']:.2f}. Raise max_iter or n_chains."
             )
-        self.diagnostics_ = found
+        elif self.max_iter != "auto":
+            message = (
+                f"The loss was still falling by more than tol={self.tol} an epoch when training "
+                f"reached max_iter={self.max_iter}. Raise max_iter."
+            )
+        else:
+            return
+        warnings.warn(message, ConvergenceWarning, stacklevel=6)
 
 
 class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator):
-    """A Bayesian neural network whose prior favours weights that are short to write down.
+    """A Bayesian neural network, sampled by Markov chains and stored as short codes.
 
-    Each weight is a scale times one of a few code values. Training approximates the posterior over
-    those values by a Gaussian of low-rank precision [1]_, and predictions average over it. By
-    default, Markov chains start from that approximation and sample the whole posterior. There is no
-    learning rate or penalty to tune.
+    By default, Langevin chains sample the weights under a normal prior, along with scales that say
+    which columns matter and how much the function bends. Each draw is then rounded to code values,
+    a byte a weight, and predictions average over the draws. There is no learning rate or penalty to
+    tune. The other values of ``integration`` follow Duersch and Catanach [1]_: there the prior
+    itself is discrete, and the posterior is approximated by a Gaussian of low-rank precision.
 
     Parameters
     ----------
-    hidden_layer_sizes : int or sequence of int, default=(32,)
-        The number of units in each hidden layer.
+    hidden_layer_sizes : int, sequence of int or "auto", default="auto"
+        The number of units in each hidden layer. ``"auto"`` is (32,); for chains it grows with the
+        rows and the classes, to (64, 32) or so.
     activation : {"mixed", "relu", "silu", "tanh", "logistic", "identity"}, default="mixed"
         The hidden units' function. ``"mixed"`` has sines among SiLU units, so that the draws
         disagree far from the training rows.
-    n_bisections : int, default=4
+    n_bisections : int or "auto", default="auto"
         The depth of the codebook, from 1 to 12; it holds ``2**(n_bisections + 1) - 1`` values.
+        ``"auto"`` is 7, a byte a weight, with ``integration="sample"`` and 4 otherwise.
     prior_scale : "evidence" or float, default="evidence"
         ``"evidence"`` learns scales for the layers and the columns from the data. A number
         fixes them, at that multiple of their starting values; smaller is smoother.
@@ -170,29 +216,30 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
     integration : {"sample", "sigma_points", "mean", "code"}, default="sample"
         Which networks predict: ``n_draws`` states of Markov chains; the Gaussian's
         ``2 * rank + 1`` sigma points; its mean; or the one discrete network ``code_``.
-    init : {"mode", "random"}, default="mode"
-        Where the report's epochs begin: near a mode, which gradient steps find while the scales are
-        learned; or at random parameters and the starting scales, as in the report.
+    init : {"auto", "mode", "random"}, default="auto"
+        Where training begins: near a mode, which gradient steps find while the scales are learned;
+        or at random parameters and the starting scales. With ``"mode"``, chains begin at the mean
+        of the report's Gaussian. ``"auto"`` is ``"random"`` for chains and ``"mode"`` otherwise.
     rank : int or "auto", default="auto"
-        The number of directions in which the Gaussian is narrower than the prior. ``"auto"`` is 8
-        with ``integration="sample"`` and 24 otherwise. A tiny network gets as many as fit.
+        The number of directions in which the Gaussian is narrower than the prior. ``"auto"`` is 24,
+        or 8 if it only starts chains. A tiny network gets as many as fit.
     n_history : int, default=4
-        The number of recent means whose directions are added to those.
+        The number of the Gaussian's recent means whose directions are added to those.
     n_chains : int, default=4
         The number of Markov chains. Used with ``integration="sample"``.
     n_draws : int, default=128
         The number of networks to draw, over all chains. Used with ``integration="sample"``, where
         raising it is the way to spend more time on better probabilities.
     max_iter : int or "auto", default="auto"
-        The most epochs to run; each passes over the rows twice and updates the posterior once.
-        ``"auto"`` is 2 with ``integration="sample"`` and 8 otherwise.
+        With ``integration="sample"``, the most stages of ``n_draws`` that the chains run while they
+        disagree; ``"auto"`` is 4, and a ``ConvergenceWarning`` says if that was not enough.
+        Otherwise the most epochs, each of which passes over the rows twice; ``"auto"`` is 8.
     batch_size : int or "auto", default="auto"
-        The number of rows behind each step of exploration. 1 goes case by case, as the report
-        does; ``"auto"`` takes a quarter of the rows, up to 4096.
+        The number of rows behind each of the Gaussian's steps of exploration. 1 goes case by case,
+        as the report does; ``"auto"`` takes a quarter of the rows, up to 4096.
     tol : float, default=1e-3
-        Stop when two epochs lower ``loss_curve_`` by less than this; 0 runs all ``max_iter``. A
-        ``ConvergenceWarning`` says that a ``max_iter`` you set cut short a run that was still
-        improving, unless chains went on from it.
+        Stop the epochs when two lower ``loss_curve_`` by less than this; 0 runs all ``max_iter``. A
+        ``ConvergenceWarning`` says that a ``max_iter`` you set cut short epochs that still gained.
     preprocessing : "auto" or None, default="auto"
         ``"auto"`` takes raw tables, with any scales, categories and gaps. None takes a finite
         matrix as given, whose columns should have a spread near 1.
@@ -224,22 +271,26 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
         Each column's share of the prior variance of the first layer's values. They sum to 1, unless
         no input varies, and say something only with ``prior_scale="evidence"``.
     diagnostics_ : dict of ndarray
-        With ``integration="sample"``: each chain's ``"acceptance"`` and ``"step_size"``, and
-        ``"r_hat"``, which is near 1 when the chains agree on the predictions. Otherwise empty.
+        With ``integration="sample"``: ``"r_hat"`` and ``"ess"`` as ArviZ defines them, and the
+        Monte Carlo ``"standard_error"``, each the worst over the probabilities of up to 512
+        training labels; ``"n_chains"``, in whose order the draws are; and each chain's
+        ``"n_steps"``. Otherwise empty.
     codebook_ : dict of ndarray
         The ascending ``"values"``, their ``"lengths"`` in nats and intrinsic ``"variances"``.
     code_ : ndarray of shape (n_parameters,)
-        A discrete network near the Gaussian's mean, as indices into the code's values: layer by
-        layer, the weights into each unit in turn and then the biases.
+        The last draw, or else a discrete network near the Gaussian's mean, as indices into the
+        code's values: layer by layer, the weights into each unit in turn and then the biases.
     description_length_ : float
         The sum of the lengths of ``code_``, in bits. The scales are not counted.
     log_evidence_ : float
-        Laplace's estimate of the log probability of the labels, given the scales. It leaves out
-        the directions beyond ``rank``, so compare it only between fits of the same rank.
+        An estimate of the log probability of the labels, given the scales, from the curvature at
+        the chains' last draws or at the Gaussian's mean. It leaves out all but the stiffest
+        directions, so compare it only between fits of the same ``integration`` and ``rank``.
     loss_curve_ : list of float
-        After each epoch, the negative log posterior at the Gaussian's mean, in nats a row.
+        In nats a row: after each stage, the draws' mean log loss on the monitored rows; or after
+        each epoch, the negative log posterior at the Gaussian's mean.
     n_iter_ : int
-        The number of epochs in the last call of `fit`.
+        The number of stages or epochs in the last call of `fit`.
     column_kinds_ : ndarray of shape (n_features,)
         What each column was taken for.
     n_features_in_ : int
@@ -261,19 +312,19 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
     >>> model.predict(X[[0, 60, 120]])
     array([0, 1, 2])
     >>> model.codebook_["values"].shape
-    (31,)
+    (255,)
     """
 
     def __init__(
         self,
-        hidden_layer_sizes: int | Sequence[int] = (32,),
+        hidden_layer_sizes: int | Sequence[int] | str = "auto",
         *,
         activation: str = "mixed",
-        n_bisections: int = 4,
+        n_bisections: int | str = "auto",
         prior_scale: str | float = "evidence",
         approximation: str = "weak_gradient",
         integration: str = "sample",
-        init: str = "mode",
+        init: str = "auto",
         rank: int | str = "auto",
         n_history: int = 4,
         n_chains: int = 4,

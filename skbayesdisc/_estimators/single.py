@@ -29,7 +29,6 @@ from skbayesdisc._posterior import Component, Posterior
 from skbayesdisc._runtime import check_device, isolated
 from skbayesdisc._tables.copies import evidence_factor
 from skbayesdisc._tables.encoder import Encoder
-from skbayesdisc._tables.enrichment import enrich
 from skbayesdisc._tables.readers.choice import KINDS
 from skbayesdisc._tables.rows import merge_duplicates
 from skbayesdisc._tables.schema import Schema, check_size
@@ -63,7 +62,6 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
 
     _checkpoint: Checkpoint
 
-    _enrich: ClassVar[bool] = False  # Extra inputs pay only under a prior that can fade them.
     _follows_trends: ClassVar[bool] = False  # Whether the first output is a location.
     _rules: ClassVar[dict[str, rules.Rule]] = {
         "hidden_layer_sizes": rules.integer(1) | rules.sequence_of(rules.integer(1)),
@@ -182,7 +180,7 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         if reset and schema.direct:
             columns.warn_of_scale(inputs, table)
 
-        model = Model(self._network(encoder, likelihood, earlier), likelihood)
+        model = Model(self._network(encoder, weights, likelihood, earlier), likelihood)
         problem = Problem(model, model.dataset(inputs, labels, weights), encoder.layout(schema))
         return Task(problem, schema, encoder, None if schema.direct else matrix, earlier)
 
@@ -204,13 +202,21 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         return earlier.schema, {}
 
     def _encoder(self, schema: Schema, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
-        plain = Encoder.fit(schema, matrix, weights)
-        return enrich(plain, matrix, weights) if self._enrich and not schema.direct else plain
+        return Encoder.fit(schema, matrix, weights)
+
+    def _hidden_sizes(
+        self, weights: np.ndarray, likelihood: Likelihood, earlier: Component | None
+    ) -> tuple[int, ...]:
+        return tuple(map(int, np.atleast_1d(self.hidden_layer_sizes)))
 
     def _network(
-        self, encoder: Encoder, likelihood: Likelihood, earlier: Component | None
+        self,
+        encoder: Encoder,
+        weights: np.ndarray,
+        likelihood: Likelihood,
+        earlier: Component | None,
     ) -> Network:
-        hidden = tuple(map(int, np.atleast_1d(self.hidden_layer_sizes)))
+        hidden = self._hidden_sizes(weights, likelihood, earlier)
         if earlier is not None:
             sizes, activation = earlier.model.network.sizes[1:-1], earlier.model.network.activation
             if (sizes, activation) != (hidden, self.activation):

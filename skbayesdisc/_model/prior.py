@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from skbayesdisc._model.activations import n_sines
+from skbayesdisc._model.columns import Columns
 from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Network
 from skbayesdisc._tables.layout import InputLayout
@@ -47,22 +48,21 @@ class Scales(NamedTuple):
     model: Model
     log_base: Tensor  # (factors,)
     shared: Tensor  # (shared scales, factors): 1 where a scale applies.
-    columns: Tensor  # (inputs,): the position of its own scale, after the shared ones.
+    columns: Columns  # Their scales follow the shared ones.
     spread: Tensor  # (n_scales,)
 
     @classmethod
     def build(cls, model: Model, layout: InputLayout, gain: float, like: Tensor) -> Scales:
         """Group the weights by the user's columns and the encoder's blocks."""
-        columns, ramps, components = (
-            torch.tensor(array, device=like.device)
-            for array in (layout.columns, layout.blocks == "ramps", layout.blocks == "components")
+        ramps, components = (
+            torch.tensor(layout.blocks == block, device=like.device)
+            for block in ("ramps", "components")
         )
-        columns = torch.where(components, columns.max() + components.cumsum(0), columns)
-        distinct, columns = columns.unique(return_inverse=True)
-        n_columns = len(distinct) - int(components.sum())
+        columns = Columns.build(layout, like.device)
+        n_columns = columns.n_groups - int(components.sum())
         log_base = _base_factors(model.network, ramps, components, n_columns, gain, like).log()
         shared, spreads = _shared_groups(model.network, ramps, components, like)
-        spread = like.new_tensor(spreads + [_SPREAD] * len(distinct))
+        spread = like.new_tensor(spreads + [_SPREAD] * columns.n_groups)
         return cls(model, log_base, shared, columns, spread)
 
     @property
@@ -84,20 +84,17 @@ class Scales(NamedTuple):
         """Sum values (..., n_parameters) over each log scale's weights, to (..., n_scales)."""
         weights = self.model.network.weights(values)
         sums = [weights[0].sum(-1), *(weight.sum(-2) for weight in weights)]
-        own = values.new_zeros(*values.shape[:-1], len(self.spread) - len(self.shared))
-        own.index_add_(-1, self.columns, sums[1])
-        return torch.cat([torch.cat(sums, -1) @ self.shared.T, own], -1)
+        return torch.cat([torch.cat(sums, -1) @ self.shared.T, self.columns.sum(sums[1])], -1)
 
     def importances(self, log_scales: Tensor) -> Tensor:
         """Give each input's squared scale, at the mean of log scales (..., draws, n_scales)."""
         return self._factors(log_scales.mean(-2))[1].square()
 
     def _factors(self, log_scales: Tensor) -> tuple[Tensor, ...]:
-        shared, own = log_scales.tensor_split([len(self.shared)], -1)
+        shared, by_column = log_scales.tensor_split([len(self.shared)], -1)
         logs = shared @ self.shared + self.log_base
-        logs.narrow(-1, self.model.network.sizes[1], len(self.columns)).add_(
-            own.index_select(-1, self.columns)
-        )
+        n_inputs, n_units = self.model.network.sizes[:2]
+        logs.narrow(-1, n_units, n_inputs).add_(self.columns.spread(by_column))
         return logs.exp_().split_with_sizes(_lengths(self.model.network), -1)
 
 
@@ -114,8 +111,9 @@ def _base_factors(
     gains = [_MIDDLE_GAIN if i else _FIRST_GAIN for i in range(n_hidden)] + [_LAST_GAIN]
     factors = like.new_ones(sum(_lengths(network)))
     _, *layers = factors.split(_lengths(network))
-    for layer, own, fan_in in zip(layers, gains, [n_columns, *network.sizes[1:-1]], strict=True):
-        layer.fill_(gain * own / math.sqrt(fan_in))
+    fan_ins = [n_columns, *network.sizes[1:-1]]
+    for layer, layer_gain, fan_in in zip(layers, gains, fan_ins, strict=True):
+        layer.fill_(gain * layer_gain / math.sqrt(fan_in))
     inputs = layers[0]
     inputs[ramps] *= _RAMP_GAIN
     if components.any():

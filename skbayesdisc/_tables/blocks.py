@@ -92,7 +92,7 @@ class Scores(Block, kind="scores"):
         values = _unseen_as_gaps(matrix.take(self.fields, 1), self.two_levels)
         with np.errstate(over="ignore"):
             z = ((values - self.centre) / self.spread).clip(-1e100, 1e100)
-        return z / np.sqrt(1 + z * z / _CLIP**2) - self.means
+        return soft_clip(z) - self.means
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,6 +149,11 @@ class Gaps(Block, kind="gaps"):
 
     def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
         return np.isnan(_unseen_as_gaps(matrix.take(self.fields, 1), self.two_levels)) - self.means
+
+
+def soft_clip(z: np.ndarray) -> np.ndarray:
+    """Bound standard scores smoothly."""
+    return z / np.sqrt(1 + z * z / _CLIP**2)
 
 
 def _unseen_as_gaps(values: np.ndarray, where: np.ndarray) -> np.ndarray:

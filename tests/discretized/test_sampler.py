@@ -1,11 +1,20 @@
+"""The chains against posteriors that are known by other means."""
+
+import math
+
+import numpy as np
 import pytest
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from skbayesdisc._inference.mcmc import hamiltonian, sampler
-from skbayesdisc._inference.mcmc.target import WIDTH, SmoothCodebook, Target
-from skbayesdisc._model.codebook import Codebook
-from tests.models import classifier, direct_scales, labelled
+from skbayesdisc._inference.mcmc import langevin
+from skbayesdisc._inference.mcmc.batches import Batches
+from skbayesdisc._inference.mcmc.inference import Sampler
+from skbayesdisc._inference.mcmc.run import Run
+from skbayesdisc._inference.protocol import Problem
+from skbayesdisc._model.hierarchy import Hierarchy
+from skbayesdisc._tables.layout import InputLayout
+from tests.models import classifier, labelled
 
 LIKE = torch.zeros((), dtype=torch.float64)
 
@@ -18,127 +27,114 @@ def normal(*shape, seed=0):
     return torch.randn(shape, generator=seeded(seed), dtype=torch.float64)
 
 
-def problem(sizes, n_rows, gain=1.0):
+def problem(sizes, n_rows):
     inputs = normal(n_rows, sizes[0])
     labels = (inputs[:, 0] + normal(n_rows, seed=1) > 0.3).long()
     data = labelled(inputs, labels, LIKE.new_ones(n_rows), sizes[-1])
-    model = classifier(sizes, "mixed")
-    return model, data, direct_scales(model, gain, LIKE)
+    return Problem(classifier(sizes, "mixed"), data, InputLayout.direct(sizes[0]))
 
 
-def run(data, scales, codebook, *, learn_scales):
-    start = LIKE.new_zeros(1, scales.model.n_parameters), LIKE.new_zeros(1, len(scales.spread))
-    options = {"n_chains": 400, "n_draws": 40_000, "generator": seeded(), "verbose": 0}
-    return sampler.sample(data, codebook, scales, *start, learn_scales=learn_scales, **options)
+def sample(task, prior, n_chains=200):
+    """Run many chains, each as long as one of a default fit."""
+    sampler = Sampler(prior, n_chains=n_chains, n_draws=32 * n_chains, max_stages=1)
+    [result] = sampler.run(task, [{}], seeded())
+    return torch.from_numpy(result.draws), result.diagnostics
 
 
-def mixture_energy(codebook, theta):
-    bumps = torch.distributions.Normal(codebook.values, WIDTH).log_prob(theta.unsqueeze(-1))
-    return -(bumps - codebook.lengths).logsumexp(-1)
+def importance_sample(task, prior, n=200_000):
+    """Give draws from the prior, and their log likelihoods."""
+    parametrization = prior.build(task.model, task.layout, LIKE)
+    parameters = parametrization.parameters(normal(n, parametrization.dimension, seed=4))
+    return parameters, -task.model.loss(parameters, task.data)
 
 
-def test_the_table_is_the_widened_codebook():
-    codebook, theta = Codebook.bisected(4, LIKE), torch.linspace(-3, 3, 1001).double()
-    difference = SmoothCodebook.build(codebook).energy(theta) - mixture_energy(codebook, theta)
-    assert difference.max() - difference.min() < 1e-4
+def test_a_linear_models_draws_and_evidence_match_importance_sampling():
+    task, prior = problem((2, 2), 30), Hierarchy(gain=0.15, learn_scales=False)
+    parameters, log_likelihoods = importance_sample(task, prior, 100_000)
+    mass = log_likelihoods.softmax(0)
+    draws, diagnostics = sample(task, prior)
+    assert ((draws.mean(0) - mass @ parameters).abs() < 0.05 * draws.std(0)).all()
+    torch.testing.assert_close(draws.T.cov(), parameters.T.cov(aweights=mass), atol=0.1, rtol=0)
+    evidence = log_likelihoods.logsumexp(0) - math.log(len(mass))
+    assert diagnostics["log_evidence"] == pytest.approx(float(evidence), abs=0.7)
 
 
-@pytest.mark.parametrize("learn_scales", [False, True])
-@pytest.mark.parametrize("sizes", [(3, 2), (3, 8, 3), (3, 4, 4, 2)])
-def test_the_gradient_is_that_of_the_energy(sizes, learn_scales):
-    model, data, scales = problem(sizes, 20)
-    target = Target(data, SmoothCodebook.build(Codebook.bisected(4, LIKE)), scales, learn_scales)
-    position = normal(1, model.n_parameters + len(scales.spread) + 1, seed=2) / 2
-    nudges = 1e-7 * torch.eye(position.shape[1]).double()
-    slopes = (target.energy(position + nudges) - target.energy(position - nudges)) / 2e-7
-    torch.testing.assert_close(target.gradient(position)[0], slopes, atol=1e-5, rtol=1e-5)
+@pytest.mark.parametrize("sizes", [(2, 4, 2), (2, 4, 3, 2)])
+def test_with_learned_scales_predictions_match_importance_sampling(sizes):
+    task = problem(sizes, 6)
+    parameters, log_likelihoods = importance_sample(task, Hierarchy())
+    draws, _ = sample(task, Hierarchy())
+
+    def moments(weights, mass):
+        proba = task.model.network.outputs(weights, normal(10, 2, seed=5)).softmax(-2)[:, 0]
+        return mass @ proba, (mass @ (proba - mass @ proba) ** 2).sqrt()
+
+    found = moments(draws, LIKE.new_ones(len(draws)) / len(draws))
+    expected = moments(parameters, log_likelihoods.softmax(0))
+    torch.testing.assert_close(found, expected, atol=0.03, rtol=0)
 
 
-def test_draws_match_the_enumerated_posterior():
-    model, data, scales = problem((1, 2), 12, gain=0.25)
-    codebook, grid = Codebook.bisected(2, LIKE), torch.linspace(-2.1, 2.1, 22).double()
-    theta = torch.cartesian_prod(*[grid] * 4)
-    weights = theta * scales.base
-    mass = (-model.loss(weights, data) - mixture_energy(codebook, theta).sum(-1)).softmax(0)
+def test_on_minibatches_the_draws_match_laplaces_posterior():
+    """With 4,000 rows and a linear model, the posterior is Gaussian."""
+    task, prior = problem((3, 2), 4000), Hierarchy(gain=0.15, learn_scales=False)
+    draws, _ = sample(task, prior, n_chains=16)
+    weights, bias = task.model.network.layers(draws)[0]
+    found = torch.cat([weights, bias.unsqueeze(-1)], -1).diff(dim=1)[:, 0]
 
-    chains = run(data, scales, codebook, learn_scales=False)
-
-    draws = chains.weights[0] / scales.base
-    assert ((draws.mean(0) - mass @ theta).abs() < 0.05 * draws.std(0)).all()
-    torch.testing.assert_close(draws.T.cov(), theta.T.cov(aweights=mass), atol=0.02, rtol=0)
-    near_zero = (draws.abs() < 0.2).double().mean(0)
-    torch.testing.assert_close(near_zero, mass @ (theta.abs() < 0.2).double(), atol=0.03, rtol=0)
-    assert chains.acceptance.mean() > 0.9
-    assert chains.r_hat < 1.05
-
-
-def test_with_learned_scales_predictions_match_importance_sampling_from_the_prior():
-    model, data, scales = problem((2, 4, 2), 6)
-    codebook, n = Codebook.bisected(4, LIKE), 200_000
-    target = Target(data, SmoothCodebook.build(codebook), scales, learn_scales=True)
-    codes = (-codebook.lengths).exp().multinomial(n * model.n_parameters, True, generator=seeded())
-    theta = codebook.values[codes].view(n, -1) + WIDTH * normal(n, model.n_parameters, seed=3)
-    position = torch.cat([theta, normal(n, len(scales.spread) + 1, seed=4)], dim=1)
-    mass = (-model.loss(target.weights(position), data)).softmax(0)
-
-    chains = run(data, scales, codebook, learn_scales=True)
-
-    def proba(weights):
-        return model.network.outputs(weights, normal(10, 2, seed=5)).softmax(-2)[:, 0]
-
-    expected = mass @ proba(target.weights(position))
-    torch.testing.assert_close(proba(chains.weights[0]).mean(0), expected, atol=0.02, rtol=0)
-    error = chains.log_scales[0].mean(0) - mass @ target.log_scales(position)
-    assert (error.abs() < 0.15 * chains.log_scales[0].std(0)).all()
-
-
-class Gaussian:
-    def __init__(self, precision):
-        self.precision = precision
-
-    def energy(self, position):
-        return (self.precision * position.square()).sum(-1) / 2
-
-    def gradient(self, position):
-        return self.precision * position
+    inputs = torch.cat([task.data.inputs, LIKE.new_ones(4000, 1)], 1)
+    precision, mode = torch.diag(1 / (2 * LIKE.new_tensor([0.75] * 3 + [1]))), LIKE.new_zeros(4)
+    for _ in range(10):
+        p = (inputs @ mode).sigmoid()
+        covariance = (inputs.T * p * (1 - p) @ inputs + precision).inverse()
+        mode -= covariance @ (inputs.T @ (p - task.data.targets[1]) + precision @ mode)
+    deviation = covariance.diagonal().sqrt()
+    assert ((found.mean(0) - mode).abs() < 0.25 * deviation).all()
+    torch.testing.assert_close(found.std(0), deviation, rtol=0.2, atol=0)
 
 
 def test_the_bias_stays_small_in_many_dimensions_of_unequal_width():
-    target, generator = Gaussian(torch.logspace(0, 3, 2000).double()), seeded()
-    state = hamiltonian.init(target, LIKE.new_zeros(1, 4, 2000), LIKE.new_ones(2000))
-    variances = []
-    for i in range(120):
-        hamiltonian.step(target, state, generator)
-        if i < 60:
-            hamiltonian.adapt(state, i)
-        else:
-            variances.append((target.precision * state.position.square()).mean())
-    assert torch.stack(variances).mean() == pytest.approx(1, abs=0.1)
+    precision, generator = torch.logspace(0, 4, 2000).double(), seeded()
+    chains, variances = langevin.Chains.at(normal(4, 2000) * 3 / precision.sqrt()), []
+    for _ in range(250):
+        langevin.advance(chains, precision.mul, LIKE + 0.12, LIKE + 40, generator)
+        variances.append(precision * chains.position.square())
+    by_width = torch.stack(variances[100:]).mean((0, 1)).view(4, -1).mean(1)
+    np.testing.assert_allclose(by_width, 1, atol=0.1)
 
 
-def test_r_hat_tells_chains_that_disagree():
-    values = normal(200, 4, 3)
-    assert sampler.split_r_hat(values) == pytest.approx(1, abs=0.01)
-    values[:, 0] += 3
-    assert sampler.split_r_hat(values) > 1.5
-    assert sampler.split_r_hat(values[:3]).isnan()
+def test_batches_are_unbiased_and_always_hold_the_rows_that_count_most():
+    model, data, _ = problem((2, 2), 300)
+    data.weights[0, 7] = 1000
+    parameters, batches = normal(1, model.n_parameters), Batches(model, data, 32, seeded())
+    batches.adapt(parameters)
+    drawn = [batches.draw() for _ in range(3000)]
+    assert all(b.n_rows == 32 and (b.inputs == data.inputs[7]).all(1).sum() == 1 for b in drawn)
+    mean = torch.stack([model.gradient(parameters, batch) for batch in drawn]).mean(0)
+    torch.testing.assert_close(mean, model.gradient(parameters, data), atol=0.2, rtol=0)
 
 
 def test_a_recorded_step_replays_as_the_step_itself(monkeypatch):
     """A CUDA graph needs this: no value is read back, and all state lives in the tensors."""
-    monkeypatch.setattr(hamiltonian, "N_LEAPFROG_STEPS", 2)
-    model, data, scales = problem((2, 4, 2), 10)
-    target = Target(data, SmoothCodebook.build(Codebook.bisected(4, LIKE)), scales, True)
-    position = normal(1, 2, model.n_parameters + len(scales.spread) + 1) / 2
-    states = [hamiltonian.init(target, position, torch.ones_like(position[0, 0])) for _ in range(3)]
+    model, data, layout = problem((2, 4, 2), 10)
+    prior = Hierarchy().build(model, layout, LIKE)
+    start = normal(2, prior.dimension) / 2
+    recordings = []
 
-    def step(*tensors):
-        hamiltonian.step(target, hamiltonian.State(*tensors), None)
+    def recorded(step, generator):
+        def replay():
+            if recordings:
+                return recordings[0]()
+            return recordings.append(make_fx(step)())  # Tracing takes the step too.
 
-    for function, state in [(make_fx(step)(*states[0]), states[1]), (step, states[2])]:
+        return replay
+
+    def positions(replayed):
+        monkeypatch.setattr("skbayesdisc._inference.mcmc.run.replayed", replayed)
         with torch.random.fork_rng():
             torch.manual_seed(0)
-            for _ in range(3):
-                function(*state)
-    torch.testing.assert_close(states[1], states[2])
-    assert not torch.equal(states[1].position, position)
+            run = Run(prior, data, start, 4, None)
+            run.anneal(8)
+            return run.advance(40)
+
+    torch.testing.assert_close(positions(recorded), positions(lambda step, generator: step))
+    assert recordings

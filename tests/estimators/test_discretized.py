@@ -46,7 +46,11 @@ def test_every_variant_learns_two_moons(parameters):
 def test_integration_chooses_the_networks(integration, n_networks):
     model = classifier(integration=integration, rank=5, n_draws=12).fit(*TRAIN)
     assert len(model.sample_proba(TEST[0])) == n_networks
-    expected = {"acceptance", "step_size", "r_hat"} if integration == "sample" else set()
+    expected = (
+        {"r_hat", "ess", "standard_error", "n_chains", "n_steps"}
+        if integration == "sample"
+        else set()
+    )
     assert set(model.diagnostics_) == expected
     assert -150 < model.log_evidence_ < -log_loss(TRAIN[1], model.predict_proba(TRAIN[0])) * 200
 

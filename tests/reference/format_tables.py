@@ -132,6 +132,17 @@ def _components(block, x, earlier):
     return np.nan_to_num(earlier[: len(block["loadings"])]) @ block["loadings"]
 
 
+def _normal_scores(block, x, earlier):
+    lines = zip(earlier[block["sources"]], block["knots"], block["values"], strict=True)
+    return np.array([np.interp(*line) for line in lines])
+
+
+def _whitened(block, x, earlier):
+    sources = earlier[block["sources"]]
+    z = np.nan_to_num(sources) @ block["whitener"]
+    return np.where(np.isnan(sources), NAN, z / np.sqrt(1 + z**2 / 9))
+
+
 READERS = {
     "ignored": lambda reader, cell: [NAN],
     "category": _category,
@@ -148,4 +159,6 @@ BLOCKS = {
     "gaps": lambda block, x, earlier: np.isnan(_two_levels(block, x)) - block["means"],
     "ramps": _ramps,
     "components": _components,
+    "normal_scores": _normal_scores,
+    "whitened": _whitened,
 }

@@ -1,74 +1,198 @@
-"""Markov chains as an inference method."""
+"""Markov chains as an inference method: how long they run, and what they hand back."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from torch import Tensor
+from tqdm.auto import tqdm
 
-from skbayesdisc._inference.mcmc import sampler
+from skbayesdisc._inference.mcmc.evidence import RANK, log_evidence
+from skbayesdisc._inference.mcmc.monitor import Monitor
+from skbayesdisc._inference.mcmc.run import Run
 from skbayesdisc._inference.protocol import (
     Checkpoint,
+    DivergedError,
     Inference,
     Problem,
     Result,
-    by_member,
     stacked,
 )
+from skbayesdisc._inference.start.loss import Loss
 from skbayesdisc._model.codebook import Codebook
-from skbayesdisc._model.prior import Prior
+from skbayesdisc._model.coded import CodedDraws
+from skbayesdisc._model.hierarchy import Hierarchy, Parametrization
+from skbayesdisc._model.prior import Scales
 
-_VECTORS_IN_A_CHAIN = 12
-_FIRST_SPREAD = 0.3  # Of random code values: below the prior's, so that no unit begins saturated.
+_FIRST_SPREAD = 0.3  # Of the first theta: below the prior's 1, so that no unit begins saturated.
+_WARM_UP_SHARE = 1 / 4  # Of a run, however long it becomes.
+_LEAST_WARM_UP = 8  # In the steps between two draws; the fall into the posterior takes about half.
+
+# Over these steps a typical prediction on a small table loses half of its autocorrelation.
+_SMALL_TABLE, _STEPS_PER_DRAW = 500, 24
+# More rows make the posterior stiffer, and the steps shorter, by about their square root. The steps
+# grow a little more slowly than that, and only up to a limit, where one draw is as good as many.
+_GROWTH, _MOST_GROWTH = 0.4, 8
+_BATCH_SIZE = 512  # Smaller batches heat the chains, and save little: the other costs remain.
+
+_VECTORS_IN_A_CHAIN = 12  # Its state, and what a gradient holds at once.
 _MOST_MEMBERS, _FLOATS_PER_BLOCK = 16, 2**23  # Larger blocks outgrow the cache and run slower.
+
+
+class _Schedule(NamedTuple):
+    """Lengths in rounds. In a round each chain takes some steps, and leaves a draw."""
+
+    steps_per_round: int
+    warm_up: int
+    stage: int
 
 
 @dataclass(frozen=True)
 class Sampler(Inference):
-    """Draws from the whole posterior over the code values and their scales.
+    """Draws from the whole posterior over the weights and their scales, rounded to code values.
 
-    The chains start at a checkpoint's ``mean`` and ``log_scales``, or else at random.
+    After a warm-up, the chains run in stages of ``n_draws`` in all, until they agree or have run
+    ``max_stages``. The draws are then spread evenly over all but the first quarter of the run.
+
+    The chains start at a checkpoint's ``position``; failing that at the report's ``mean`` and
+    ``log_scales``; or else at random. The diagnostics are the fields of `Agreement`, ``n_chains``,
+    ``n_steps``, each stage's ``losses`` a row, the ``coded`` draws, the last one's ``code`` and
+    ``description_length`` in bits, ``log_evidence``, and each input's ``squared_scales``.
     """
 
-    prior: Prior
+    prior: Hierarchy
+    n_bisections: int = 7
     n_chains: int = 4
     n_draws: int = 128
+    max_stages: int = 4
     verbose: bool = False
 
     def run(
         self, problem: Problem, checkpoints: Sequence[Checkpoint], generator: torch.Generator
     ) -> list[Result]:
         model, data, layout = problem
-        like = data.inputs
-        scales = self.prior.scales(model, layout, like)
-        if checkpoints[0]:
-            mean, log_scales = (stacked(checkpoints, name, like) for name in ("mean", "log_scales"))
-        else:
-            mean = like.new_empty(len(checkpoints), model.n_parameters)
-            mean.normal_(std=_FIRST_SPREAD, generator=generator)
-            log_scales = like.new_zeros(len(checkpoints), len(scales.spread))
-        chains = sampler.sample(
-            data,
-            Codebook.bisected(self.prior.n_bisections, like),
-            scales,
-            mean,
-            log_scales,
-            learn_scales=self.prior.learn_scales,
-            n_chains=self.n_chains,
-            n_draws=self.n_draws,
-            generator=generator,
-            verbose=self.verbose,
-        )
-        diagnostics = chains._asdict()
-        draws = diagnostics.pop("weights").cpu().numpy()
-        diagnostics["squared_scales"] = scales.importances(diagnostics.pop("log_scales"))
-        return list(map(Result, draws, checkpoints, by_member(diagnostics)))
+        prior, schedule = self.prior.build(model, layout, data.inputs), self._schedule(problem)
+        start = self._start(problem, prior, checkpoints, generator)
+        run, monitor = Run(prior, data, start, _BATCH_SIZE, generator), Monitor.of(model, data)
+        progress = tqdm(desc="Sampling", unit="round", disable=not self.verbose)
+
+        def rounds(n: int) -> list[Tensor]:
+            progress.total = progress.n + n
+            steps = schedule.steps_per_round
+            return [(run.advance(steps), progress.update())[0] for _ in range(n)]
+
+        with progress:
+            run.anneal(schedule.warm_up // 2 * schedule.steps_per_round)
+            rounds(schedule.warm_up - schedule.warm_up // 2)
+            history: list[Tensor] = []
+            losses = []
+            for n_stages in range(1, self.max_stages + 1):
+                history += rounds(schedule.stage)
+                n_usable = (schedule.warm_up + n_stages * schedule.stage) * (1 - _WARM_UP_SHARE)
+                history = history[-max(int(n_usable), schedule.stage) :]
+                kept = np.linspace(len(history) - 1, 0, schedule.stage).round().astype(int)[::-1]
+                members = torch.stack([history[i] for i in kept], 1).split(self.n_chains)
+                results = [self._result(prior, monitor, positions) for positions in members]
+                losses.append([result.diagnostics["loss"] for result in results])
+                if all(result.diagnostics["converged"] for result in results):
+                    break
+
+        return [
+            result._replace(
+                diagnostics={
+                    **result.diagnostics,
+                    **self._summary(problem, prior, positions, generator),
+                    "losses": curve,
+                    "n_steps": run.n_steps,
+                }
+            )
+            for result, positions, curve in zip(results, members, np.array(losses).T, strict=True)
+        ]
 
     def floats_needed(self, problem: Problem, n_members: int) -> int:
-        vectors = n_members * (2 * self.n_draws + _VECTORS_IN_A_CHAIN * self.n_chains)
+        n_positions = (self.max_stages + 1) * self.n_draws + _VECTORS_IN_A_CHAIN * self.n_chains
+        vectors = n_members * n_positions + 3 * self.n_draws + 3 * RANK
         activations = problem.activation_floats(n_members * self.n_chains)
         return vectors * problem.model.n_parameters + activations
 
     def block_size(self, problem: Problem) -> int:
-        return max(1, min(_MOST_MEMBERS, _FLOATS_PER_BLOCK // self.floats_needed(problem, 1)))
+        n_vectors = 2 * self.n_draws + _VECTORS_IN_A_CHAIN * self.n_chains
+        floats = n_vectors * problem.model.n_parameters + problem.activation_floats(self.n_chains)
+        return max(1, min(_MOST_MEMBERS, _FLOATS_PER_BLOCK // floats))
+
+    def _schedule(self, problem: Problem) -> _Schedule:
+        n_rows = max(float(problem.data.weights.sum()), _SMALL_TABLE)
+        growth = min((n_rows / _SMALL_TABLE) ** _GROWTH, _MOST_GROWTH)
+        stage = -(-self.n_draws // self.n_chains)
+        warm_up = max(math.ceil(stage * _WARM_UP_SHARE / (1 - _WARM_UP_SHARE)), _LEAST_WARM_UP)
+        return _Schedule(int(_STEPS_PER_DRAW * growth), warm_up, stage)
+
+    def _start(
+        self,
+        problem: Problem,
+        prior: Parametrization,
+        checkpoints: Sequence[Checkpoint],
+        generator: torch.Generator,
+    ) -> Tensor:
+        """Give the first positions (members * chains, dimension)."""
+        model, data, layout = problem
+        like = data.inputs
+        if "position" in checkpoints[0]:
+            earlier = [each["position"] for each in checkpoints]
+            cycled = [each[np.arange(self.n_chains) % len(each)] for each in earlier]
+            return like.new_tensor(np.concatenate(cycled))
+        if "mean" in checkpoints[0]:
+            mean, log_scales = (stacked(checkpoints, name, like) for name in ("mean", "log_scales"))
+            scales = Scales.build(model, layout, self.prior.gain, like).expand(log_scales)
+            return prior.position(mean * scales).repeat_interleave(self.n_chains, 0)
+        position = like.new_zeros(len(checkpoints) * self.n_chains, prior.dimension)
+        position[:, : -prior.n_global].normal_(std=_FIRST_SPREAD, generator=generator)
+        return position
+
+    def _result(self, prior: Parametrization, monitor: Monitor, positions: Tensor) -> Result:
+        """Round one member's positions (chains, draws, dimension), and judge them."""
+        parameters = torch.cat([prior.parameters(chain) for chain in positions])
+        if not parameters.isfinite().all():
+            raise DivergedError("Training diverged.")
+        agreement = monitor.judge(parameters.unflatten(0, positions.shape[:2]))
+        exact = Codebook.bisected(self.n_bisections, parameters.new_empty(0, dtype=torch.float64))
+        # In order of chain; if the chains cannot have equal shares, the last ones give one less.
+        order = torch.arange(len(parameters)).view(-1, self.n_chains).T.flatten()
+        parameters = parameters[order < self.n_draws]
+        coded = CodedDraws.nearest(prior.model.network, parameters, exact.values.to(parameters))
+        nats = exact.lengths.cpu().numpy()[coded.codes[-1]].sum()
+        diagnostics = agreement._asdict() | {
+            "n_chains": self.n_chains,
+            "n_bisections": self.n_bisections,
+            "coded": coded,
+            "code": coded.codes[-1].astype(np.int16),
+            "description_length": nats / math.log(2),
+        }
+        checkpoint = {"position": positions[:, -1].cpu().numpy().copy()}
+        return Result(coded.decode(), checkpoint, diagnostics)
+
+    def _summary(
+        self,
+        problem: Problem,
+        prior: Parametrization,
+        positions: Tensor,
+        generator: torch.Generator,
+    ) -> dict[str, np.ndarray | float]:
+        model, data, _ = problem
+        # A geometric mean, since a sparse unit lends a useless column a large share at times.
+        log_squares = torch.cat(
+            [model.network.weights(prior.scales(c))[0].square().mean(1).log() for c in positions]
+        )
+        evidences = [
+            log_evidence(Loss(model, data, prior.scales(last)), prior.theta(last), generator)
+            for last in positions[:, -1:]
+        ]
+        return {
+            "squared_scales": log_squares.mean(0).exp().cpu().numpy(),
+            "log_evidence": float(torch.cat(evidences).mean()),
+        }

@@ -46,9 +46,9 @@ class Report(Inference):
     none, they begin at random parameters, as the report's do. With ``balance``, the first and last
     layers begin with equal gains. A ``batch_size`` of None is a quarter of the rows.
 
-    A checkpoint is a `State`. The diagnostics are ``code``, ``description_length`` in bits,
-    ``log_evidence``, the epochs' ``losses`` a row, whether they ``converged``, and each input's
-    ``squared_scales``.
+    A checkpoint is a `State`. The diagnostics are ``code`` and its ``n_bisections``,
+    ``description_length`` in bits, ``log_evidence``, the epochs' ``losses`` a row, whether they
+    ``converged``, and each input's ``squared_scales``.
     """
 
     prior: Prior
@@ -78,6 +78,7 @@ class Report(Inference):
             "code": code.short(),
             "description_length": exact.lengths[code].sum(-1) / math.log(2),
             "log_evidence": run.log_evidence(state),
+            "n_bisections": torch.full((len(code),), self.prior.n_bisections, device="cpu"),
             "losses": objectives / run.data.weights.sum(),
             "converged": torch.full((len(code),), converged, device="cpu"),
             "squared_scales": run.scales.importances(state.log_scales.unsqueeze(1)),
@@ -116,7 +117,7 @@ class Report(Inference):
     def begin(self, run: Training, checkpoints: Sequence[Checkpoint]) -> State:
         """Go on from checkpoints; if the problem has changed since, start from their means."""
         learn, like = self.prior.learn_scales, run.data.inputs
-        if checkpoints[0]:
+        if "mean" in checkpoints[0]:
             mean = stacked(checkpoints, "mean", like)
             log_scales = stacked(checkpoints, "log_scales", like) * learn
             if "basis" in checkpoints[0]:

@@ -1,0 +1,86 @@
+"""The chains of some members, on their way through one posterior."""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skbayesdisc._inference.graphs import replayed
+from skbayesdisc._inference.mcmc import langevin
+from skbayesdisc._inference.mcmc.batches import Batches
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.hierarchy import Parametrization
+
+# In units of the masses. Hidden units move the outputs in much the same way, so the stiffest
+# direction has about 200 times the curvature of one coordinate, and steps over 0.14 are unstable.
+_STEP_SIZE = 0.12
+_GLOBAL_BOOST = 1.7  # On the step of the scales that many units share, which mix slowest.
+# In steps. At first much friction takes out the energy of the fall into the posterior. Later the
+# velocity lasts about as long as a free coordinate needs to cross its prior.
+_FIRST_PERSISTENCE, _PERSISTENCE = 10, 40
+_FIRST_WEIGHT = 20  # In rows: so few leave the posterior nearly as broad as the prior.
+_STEPS_PER_LOOK = 96  # At the residuals of all rows, or more if that would cost over a tenth.
+_LOOK_COST = 0.1
+_FIRST_LOOK = 32  # Steps: by then the chains know the easy rows. The looks then space out.
+
+
+class Run:
+    """Chains (chains, dimension) that share their batches."""
+
+    def __init__(
+        self,
+        prior: Parametrization,
+        data: Dataset,
+        position: Tensor,
+        batch_size: int,
+        generator: torch.Generator,
+    ) -> None:
+        self._prior, self._chains = prior, langevin.Chains.at(position)
+        self._batches = Batches(prior.model, data, batch_size, generator)
+        self._floats_per_row = len(position) * max(prior.model.network.sizes[1:])
+        self._persistence = position.new_full((), _PERSISTENCE)
+        self._power = position.new_ones(())  # Of the likelihood.
+        self._total_weight = float(data.weights.sum())
+        step_size = torch.full_like(position[0], _STEP_SIZE)
+        step_size[-prior.n_global :] *= _GLOBAL_BOOST
+        arguments = self._chains, self.gradient, step_size, self._persistence, generator
+        self._advance = replayed(partial(langevin.advance, *arguments), generator)
+
+        steps_per_pass = data.n_rows / batch_size / 2  # A forward pass costs half a gradient.
+        self._look_interval = max(_STEPS_PER_LOOK, steps_per_pass / _LOOK_COST)
+        self._next_look = max(_FIRST_LOOK, 2 * steps_per_pass)
+        self.n_steps = 0
+
+    def anneal(self, n_steps: int) -> None:
+        """Bring the likelihood in by degrees, so that the chains are never far from equilibrium.
+
+        Far from it the gradient is huge, and so the masses are too: a chain would only creep.
+        """
+        first_power = min(_FIRST_WEIGHT / self._total_weight, 1)
+        self._persistence.fill_(_FIRST_PERSISTENCE)
+        for power in np.geomspace(first_power, 1, n_steps // langevin.STEPS_PER_REFRESH):
+            self._power.fill_(power)
+            self.advance(langevin.STEPS_PER_REFRESH)
+        self._persistence.fill_(_PERSISTENCE)
+
+    def advance(self, n_steps: int) -> Tensor:
+        """Take ``n_steps`` steps, and give the new positions."""
+        for _ in range(0, n_steps, langevin.STEPS_PER_REFRESH):
+            self._advance()
+            self.n_steps += langevin.STEPS_PER_REFRESH
+            if self.n_steps >= self._next_look:
+                self._batches.adapt(self._prior.parameters(self._chains.position))
+                self._next_look += min(self._look_interval, self.n_steps)
+        return self._chains.position.clone()
+
+    def gradient(self, position: Tensor) -> Tensor:
+        """Estimate the gradient of the negative log posterior from the next batch."""
+        return self._prior.gradient(self._loss_gradient, position)
+
+    def _loss_gradient(self, parameters: Tensor) -> Tensor:
+        sections = self._batches.draw().sections(self._floats_per_row)
+        parts = (self._prior.model.gradient(parameters, rows) for rows in sections)
+        return reduce(Tensor.add_, parts).mul_(self._power)
