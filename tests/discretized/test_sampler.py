@@ -34,9 +34,9 @@ def problem(sizes, n_rows):
     return Problem(classifier(sizes, "mixed"), data, InputLayout.direct(sizes[0]))
 
 
-def sample(task, prior, n_chains=200):
-    """Run many chains, each as long as one of a default fit."""
-    sampler = Sampler(prior, n_chains=n_chains, n_draws=32 * n_chains, max_stages=1)
+def sample(task, prior, n_chains=200, length=32):
+    """Run many chains; 32 draws make each as long as one of a default fit."""
+    sampler = Sampler(prior, n_chains=n_chains, n_draws=length * n_chains, max_stages=1)
     [result] = sampler.run(task, [{}], seeded())
     return torch.from_numpy(result.draws), result.diagnostics
 
@@ -63,7 +63,7 @@ def test_a_linear_models_draws_and_evidence_match_importance_sampling():
 def test_with_learned_scales_predictions_match_importance_sampling(sizes):
     task = problem(sizes, 6)
     parameters, log_likelihoods = importance_sample(task, Hierarchy())
-    draws, _ = sample(task, Hierarchy())
+    draws, _ = sample(task, Hierarchy(), n_chains=400, length=64)
 
     def moments(weights, mass):
         proba = task.model.network.outputs(weights, normal(10, 2, seed=5)).softmax(-2)[:, 0]

@@ -77,10 +77,11 @@ CHANGES = SAMPLED | {
 def test_each_discretized_parameter_has_an_effect_where_it_applies(integration):
     def proba(**change):
         X, y = blobs()
-        model = discretized(integration=integration, max_iter=4).set_params(**change)
+        model = discretized(integration=integration, init="mode", max_iter=4).set_params(**change)
         return fit_proba(model, X.round(), y)
 
     assert set(discretized().get_params()) - set(CHANGES) == {"device", "verbose", "warm_start"}
     before = proba()
     idle = {name for name, value in CHANGES.items() if (proba(**{name: value}) == before).all()}
-    assert idle == (set() if integration == "sample" else set(SAMPLED))
+    # These chains agree after their first stage, and their start has too few epochs to stop early.
+    assert idle == ({"max_iter", "tol"} if integration == "sample" else set(SAMPLED))

@@ -14,8 +14,11 @@ from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.model import Model
 
 _MOST_ROWS = 512  # All of a small table's; judging them costs about 3% of a fit.
-MOST_R_HAT = 1.3
-MOST_ERROR = 0.1
+# Chains disagree on a row if both limits are passed. The worst of hundreds of R-hats, from chains
+# of 32 draws, is near 1.2 even when they mix well; and a high one is harmless if the error is
+# small.
+_MOST_R_HAT, _MOST_ERROR = 1.3, 0.1
+_USUAL_DRAWS = 128  # Whoever asks for fewer has accepted a larger error, by the root of the ratio.
 
 
 class Agreement(NamedTuple):
@@ -53,6 +56,7 @@ class Monitor(NamedTuple):
             return Agreement(math.nan, math.nan, math.nan, True, loss)
         r_hat, error = diagnostics.r_hat(values), diagnostics.standard_error(values)
         ess = diagnostics.effective_sample_size(values)
-        converged = not ((r_hat > MOST_R_HAT) & (error > MOST_ERROR)).any()
+        most_error = _MOST_ERROR * math.sqrt(max(_USUAL_DRAWS / values[0].size, 1))
+        converged = not ((r_hat > _MOST_R_HAT) & (error > most_error)).any()
         worst = np.fmax.reduce(r_hat), np.fmin.reduce(ess), error.max()
         return Agreement(float(worst[0]), float(worst[1]), float(worst[2]), converged, loss)
