@@ -63,7 +63,7 @@ class Schema(Record, kind="schema"):
         weights: np.ndarray,
         declared: Mapping[int, str] | None = None,
     ) -> Schema:
-        """Learn from more rows the levels that are new, and the columns that were empty.
+        """Learn from more rows the levels and dates that are new, and the columns that were empty.
 
         All fields keep their places, and all levels their numbers. If nothing is new, the result
         is this schema itself.
@@ -73,7 +73,7 @@ class Schema(Record, kind="schema"):
         choices = [c for c in _choose(table, chooser, empty) if not isinstance(c.reader, Ignored)]
         filled = {choice.reader.column for choice in choices}
         readers = tuple(
-            r.extended(chooser.column(r.column)) if isinstance(r, Category) else r
+            r.extended(chooser.column(r.column, _zone(r))) if isinstance(r, Category | Date) else r
             for r in self.readers
             if r.column not in filled
         )
@@ -193,7 +193,7 @@ def _unless_plain(choices: list[Choice]) -> tuple[Reader, ...]:
 def _read_column(reader: Reader, table: Table, findings: Findings) -> np.ndarray | float:
     if isinstance(reader, Ignored):
         return np.nan
-    cells = table.cells(reader.column, reader.zone if isinstance(reader, Date) else None)
+    cells = table.cells(reader.column, _zone(reader))
     try:
         reading = reader.read(cells)
     except ColumnError as error:
@@ -203,6 +203,10 @@ def _read_column(reader: Reader, table: Table, findings: Findings) -> np.ndarray
         raise TypeError(f"{table.describe(reader.column)} {error}") from error
     findings.count(reader, cells, reading)
     return reading.fields
+
+
+def _zone(reader: Reader) -> str | None:
+    return reader.zone if isinstance(reader, Date) else None
 
 
 def _not_finite(table: Table, column: int) -> str:

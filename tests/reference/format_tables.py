@@ -92,7 +92,7 @@ def _date(reader, cell):
         (d % 7 / 7, 3),
         (t / 86400 - d, 6),
     ]
-    return [t] + [
+    return [np.clip(t, *reader["limits"]) if reader["limits"] else t] + [
         amplitude * wave(2 * math.pi * k * phase) / math.sqrt(k)
         for wave in (math.sin, math.cos)
         for (phase, n_harmonics), amplitude in zip(cycles, reader["amplitudes"], strict=True)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.tables.helpers import fit, seeded
+from tests.tables.helpers import beside_noise, fit, seeded, table
 
 DAYS = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y"),
@@ -174,3 +174,12 @@ def test_the_cycle_that_the_labels_follow_is_the_clearest():
     column = fit(TIMES, labels=(TIMES.dt.hour < 12).astype(int))
     *others, hours = column.reader.amplitudes
     assert hours > max(others)
+
+
+def test_only_a_trend_that_the_labels_follow_goes_on_beyond_training():
+    later = TIMES + pd.Timedelta(days=3000)
+    idle, real = (fit(TIMES, labels=y) for y in (np.arange(60) % 2, seconds(TIMES)))
+    assert_array_equal(real.read(later)[:, 0], seconds(later))
+    assert_array_equal(idle.read(later)[:, 0], seconds(TIMES).max())
+    grown = idle.schema.extended(table(beside_noise(later)), np.arange(60) % 2, np.ones(60))
+    assert_array_equal(idle._replace(schema=grown).read(later)[:, 0], seconds(later))

@@ -40,10 +40,10 @@ class Chooser:
         label_codes = (np.unique(own, return_inverse=True)[1] for own in [labels])
         self._rows = identifiers.DistinctRows(len(table), chain(label_codes, codes))
 
-    def column(self, position: int) -> Column:
-        """Gather what the rules see of a column."""
+    def column(self, position: int, clock: str | None = None) -> Column:
+        """Gather what the rules see of a column; zoned times are moved to the zone ``clock``."""
         table = self._table
-        cells, zone = table.cells(position), table.zone(position)
+        cells, zone = table.cells(position, clock), table.zone(position)
         return Column(position, table.names[position], cells, self._counts, self._labels, zone)
 
     def candidates(self) -> Iterator[int]:

@@ -52,10 +52,12 @@ class Date(Reader, kind="date"):
     zone: str | None = None  # Times that have a zone are moved to this one, if it is given.
     gap_marks: tuple[str, ...] = ()  # Text that means a gap here, besides the usual marks.
     amplitudes: tuple[float, ...] = (_CLEAR,) * _N_CYCLES  # Of each cycle's first harmonic.
+    limits: tuple[float, ...] = ()  # The seconds, but not their phases, are held between these two.
 
     def __post_init__(self) -> None:
         self.require(self.order in (None, *_ORDERS), f"an order among {_ORDERS}")
         self.require(len(self.amplitudes) == _N_CYCLES, "an amplitude for each cycle")
+        self.require(len(self.limits) in (0, 2), "two limits or none")
 
     @property
     def sorts(self) -> tuple[int, ...]:
@@ -66,11 +68,33 @@ class Date(Reader, kind="date"):
         """Read the cells."""
         if cells.array.dtype.kind == "M":
             since = cells.array.astype("datetime64[us]") - np.datetime64(_EPOCH)
-            fields = _fields(since / np.timedelta64(1, "s"), self.amplitudes)
+            fields = self._fields(since / np.timedelta64(1, "s"))
             return Reading(fields, np.zeros(len(cells), bool))
         seconds = np.array([self._seconds(value) for value in cells.values])
-        fields = _fields(seconds, self.amplitudes)
-        return Reading(fields[cells.codes], unread(cells, seconds, self.gap_marks))
+        return Reading(self._fields(seconds)[cells.codes], unread(cells, seconds, self.gap_marks))
+
+    def extended(self, column: Column) -> Date:
+        """Widen the limits to the dates of more rows."""
+        if not self.limits:
+            return self
+        seconds = np.r_[self.limits, replace(self, limits=()).read(column.cells).fields[:, 0]]
+        limits = float(np.nanmin(seconds)), float(np.nanmax(seconds))
+        return self if limits == self.limits else replace(self, limits=limits)
+
+    def _fields(self, seconds: np.ndarray) -> np.ndarray:
+        """Give the trend, and the waves of the phases. Only the last changes within a day."""
+        seconds = np.where((_ERA[0] < seconds) & (seconds < _ERA[1]), seconds, np.nan)
+        days, time = np.divmod(seconds, _DAY)
+        dates = np.nan_to_num(days).astype("datetime64[D]")
+        months = dates.astype("datetime64[M]")
+        in_month = (dates - months).astype(np.float64) / 31
+        in_year = (months.astype(np.int64) % 12 + in_month) / 12
+        phases = np.column_stack([in_year, in_month, days % 7 / 7, time / _DAY])
+        phases[np.isnan(seconds)] = np.nan
+        angles = phases[:, _CYCLES] * (2 * np.pi * _HARMONICS)
+        sizes = np.take(self.amplitudes, _CYCLES) / np.sqrt(_HARMONICS)
+        trend = seconds.clip(self.limits[0], self.limits[1]) if self.limits else seconds
+        return np.column_stack([trend, sizes * np.sin(angles), sizes * np.cos(angles)])
 
     def _seconds(self, value: Value) -> float:
         moment = _moment(value)
@@ -108,7 +132,7 @@ def choose_date(column: Column, *, declared: bool) -> Choice | None:
     """Fit a reader to a column of dates or times; None if it holds something else."""
     if column.cells.array.dtype.kind == "M":
         reader = Date(column.position, zone=_known_zone(column.zone))
-        return Choice(_with_amplitudes(reader, column))
+        return Choice(_tempered(reader, column))
     strays = Strays(column, declared=declared)
     days: dict[str, list[Value]] = {}
     zones = set()
@@ -135,40 +159,31 @@ def choose_date(column: Column, *, declared: bool) -> Choice | None:
     first_year = _first_year({calendar.short_year(day, order or "dmy") for day in days})
     zone = zones.pop() if len(zones) == 1 else None
     reader = Date(column.position, order, first_year, zone, strays.marks)
-    return Choice(_with_amplitudes(reader, column), join_notes(guess, strays.note))
+    return Choice(_tempered(reader, column), join_notes(guess, strays.note))
 
 
-def _with_amplitudes(reader: Date, column: Column) -> Date:
-    """Make faint the cycles that vary here, but that the labels are not seen to follow."""
+def _tempered(reader: Date, column: Column) -> Date:
+    """Make faint the cycles that the labels are not seen to follow, and end such a trend.
+
+    Predictions are usually for later dates, to which a slope that is mere noise would be carried.
+    """
     if column.counts.sum() > _MOST_ROWS_TESTED:
         return reader
     _, first_rows = np.unique(column.cells.codes, return_index=True)
-    waves = reader.read(column.cells).fields[first_rows, 1:]
-    known = np.flatnonzero(~np.isnan(waves[:, 0]))
+    fields = reader.read(column.cells).fields[first_rows]
+    known = np.flatnonzero(~np.isnan(fields[:, 0]))
+    seconds, waves = fields[known, :1], fields[known, 1:]
     yeses = association.outcomes(column)[known].toarray()
     n = np.bincount(column.cells.codes, column.counts)[known]
-    amplitudes = []
-    for cycle in range(_N_CYCLES):
-        own = waves[known][:, np.tile((cycle == _CYCLES) & (_HARMONICS <= _TESTED_HARMONICS), 2)]
+
+    def is_idle(own: np.ndarray) -> bool:
         varies = (own != own[:1]).any()
-        is_idle = varies and association.linear_p_value(own, yeses, n) > _SIGNIFICANCE
-        amplitudes.append(_FAINT if is_idle else _CLEAR)
-    return replace(reader, amplitudes=tuple(amplitudes))
+        return varies and association.linear_p_value(own, yeses, n) > _SIGNIFICANCE
 
-
-def _fields(seconds: np.ndarray, amplitudes: tuple[float, ...]) -> np.ndarray:
-    """Give the seconds, and the waves of their phases. Only the hour's changes within a day."""
-    seconds = np.where((_ERA[0] < seconds) & (seconds < _ERA[1]), seconds, np.nan)
-    days, time = np.divmod(seconds, _DAY)
-    dates = np.nan_to_num(days).astype("datetime64[D]")
-    months = dates.astype("datetime64[M]")
-    in_month = (dates - months).astype(np.float64) / 31
-    in_year = (months.astype(np.int64) % 12 + in_month) / 12
-    phases = np.column_stack([in_year, in_month, days % 7 / 7, time / _DAY])
-    phases[np.isnan(seconds)] = np.nan
-    angles = phases[:, _CYCLES] * (2 * np.pi * _HARMONICS)
-    sizes = np.take(amplitudes, _CYCLES) / np.sqrt(_HARMONICS)
-    return np.column_stack([seconds, sizes * np.sin(angles), sizes * np.cos(angles)])
+    tested = np.tile(np.where(_HARMONICS <= _TESTED_HARMONICS, _CYCLES, -1), 2)
+    amplitudes = [_FAINT if is_idle(waves[:, tested == c]) else _CLEAR for c in range(_N_CYCLES)]
+    limits = (float(seconds.min()), float(seconds.max())) if is_idle(seconds) else ()
+    return replace(reader, amplitudes=tuple(amplitudes), limits=limits)
 
 
 def _moment(value: Value) -> Moment | calendar.Written | None:
