@@ -16,6 +16,7 @@ from skbayesdisc._estimators.parameters import central_levels
 from skbayesdisc._tables.cells import Cells, ColumnError
 from skbayesdisc._tables.readers.base import Reader
 from skbayesdisc._tables.readers.category import Category
+from skbayesdisc._tables.readers.date import Date
 from skbayesdisc._tables.readers.numerals import plain_number
 from skbayesdisc._tables.schema import Schema
 from skbayesdisc.inspection._rows import Rows, checked_table
@@ -118,7 +119,9 @@ def effect(
     try:
         if values is None:
             own = rows.fields(schema, position)[:, 0]
-            grid, cells = _grid(schema.reader(position), own, grid_resolution)
+            if isinstance(reader := schema.reader(position), Date):
+                own = reader.seconds(table.cells(position, reader.zone))
+            grid, cells = _grid(reader, own, grid_resolution)
         else:
             grid = _given(values, schema.reader(position))
             cells = grid[:, None]
@@ -190,8 +193,8 @@ def _given(values: Any, reader: Reader) -> np.ndarray:
         if isinstance(reader, Category):
             raise ColumnError(f"has no level {cell!r}; it has such as {reader.levels[0]!r}.")
         raise ColumnError(f"is read as {reader.column_kind}s, but values holds {cell!r}.")
-    if reader.column_kind == "date":
-        return _dates(fields[:, 0])
+    if isinstance(reader, Date):
+        return _dates(reader.seconds(cells))
     is_bare = not any(isinstance(value, str) for value in cells.values)
     is_number = reader.column_kind == "number" and (is_bare or len(reader.sorts) == 1)
     return fields[:, 0] if is_number else cells.array

@@ -70,14 +70,18 @@ class Date(Reader, kind="date"):
             since = cells.array.astype("datetime64[us]") - np.datetime64(_EPOCH)
             fields = self._fields(since / np.timedelta64(1, "s"))
             return Reading(fields, np.zeros(len(cells), bool))
-        seconds = np.array([self._seconds(value) for value in cells.values])
+        seconds = np.array([self._read(value) for value in cells.values])
         return Reading(self._fields(seconds)[cells.codes], unread(cells, seconds, self.gap_marks))
+
+    def seconds(self, cells: Cells) -> np.ndarray:
+        """Give the cells' times, whatever the limits."""
+        return replace(self, limits=()).read(cells).fields[:, 0]
 
     def extended(self, column: Column) -> Date:
         """Widen the limits to the dates of more rows."""
         if not self.limits:
             return self
-        seconds = np.r_[self.limits, replace(self, limits=()).read(column.cells).fields[:, 0]]
+        seconds = np.r_[self.limits, self.seconds(column.cells)]
         limits = float(np.nanmin(seconds)), float(np.nanmax(seconds))
         return self if limits == self.limits else replace(self, limits=limits)
 
@@ -96,7 +100,7 @@ class Date(Reader, kind="date"):
         trend = seconds.clip(self.limits[0], self.limits[1]) if self.limits else seconds
         return np.column_stack([trend, sizes * np.sin(angles), sizes * np.cos(angles)])
 
-    def _seconds(self, value: Value) -> float:
+    def _read(self, value: Value) -> float:
         moment = _moment(value)
         if isinstance(moment, calendar.Written):
             moment = self._resolve(moment)
