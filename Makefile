@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST_OPTIONS := --quiet --numprocesses auto --maxprocesses 4
 NOT_ON_OLDEST :=
 
-.PHONY: demo test test-oldest test-wheel lint docs
+.PHONY: demo test test-oldest test-serving test-wheel lint docs
 
 demo: .venv/has-package
 	$(BIN)/python doc/demo.py
@@ -16,6 +16,10 @@ test: .venv/has-test
 # In an environment of its own, with each lower bound in setup.cfg as the exact version.
 test-oldest: build/oldest/has-test
 	OMP_NUM_THREADS=1 build/oldest/bin/python -m pytest $(PYTEST_OPTIONS) $(NOT_ON_OLDEST)
+
+# A model is exported in .venv, and served from an environment that has only onnxruntime.
+test-serving: .venv/has-onnx build/serving/has-runtime
+	bash .ci/check-serving $(CURDIR)/$(BIN)/python $(CURDIR)/build/serving/bin/python
 
 test-wheel: .venv/has-package
 	bash .ci/check-wheel $(CURDIR)/$(BIN)/python
@@ -38,6 +42,11 @@ build/oldest/has-test: setup.cfg
 	echo 'pyparsing<3.3' >> build/oldest/floors.txt  # Later ones warn of how matplotlib 3.8 calls them.
 	build/oldest/bin/python -m pip install --quiet --no-compile \
 		--constraint build/oldest/floors.txt --editable '.[test]'
+	touch $@
+
+build/serving/has-runtime:
+	$(PYTHON) -m venv --clear build/serving
+	build/serving/bin/python -m pip install --quiet onnxruntime
 	touch $@
 
 .venv/has-package: setup.cfg constraints.txt | $(BIN)/python
