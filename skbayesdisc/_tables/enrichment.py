@@ -166,10 +166,9 @@ class NormalScores(Block, kind="normal_scores"):
         return replace(block, values=np.ascontiguousarray(values - means[:, None]))
 
     def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-        inputs = earlier.take(self.sources, 1)
-        for column, knots, values in zip(inputs.T, self.knots, self.values, strict=True):
-            column[:] = np.interp(column, knots, values)
-        return inputs
+        lines = zip(self.sources, self.knots, self.values, strict=True)
+        inputs = [np.interp(earlier[:, [source]], knots, values) for source, knots, values in lines]
+        return np.concatenate(inputs or [earlier[:, :0]], 1)
 
 
 @dataclass(frozen=True, eq=False)

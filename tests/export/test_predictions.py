@@ -34,7 +34,7 @@ def table(n_rows=120):
         {
             "size": rng.normal(size=n_rows),
             "same": 1.0,
-            "income": np.where(rng.random(n_rows) < 0.2, np.nan, rng.lognormal(10, 1, n_rows)),
+            "income": np.where(rng.random(n_rows) < 0.2, np.nan, rng.lognormal(10, 2, n_rows)),
             "depth": np.where(rng.random(n_rows) < 0.2, -9999, rng.random(n_rows)),
             "colour": rng.choice(["red", "green", "sky blue", None], n_rows),
             "member": rng.choice(["yes", "no"], n_rows),
@@ -103,10 +103,13 @@ def kinds_in(value):
 def test_each_kind_of_record_is_exported_above_or_refused():
     models = [served(make)[0] for make in SIX] + [model for model, _ in others()]
     exported = kinds_in(tuple(model.posterior_ for model in models))
-    of_refused_columns = {"centred"}
-    not_in_a_posterior = set()
+    excused = {
+        "ignored",  # Its column has no input.
+        "centred",  # Only dates and text, which are refused, have such inputs.
+        "coded_draws",  # A posterior holds them decoded.
+    }
     ours = {k for k, kind in Record.kinds.items() if kind.__module__.startswith("skbayesdisc.")}
-    assert ours - exported - set(REFUSALS) - of_refused_columns == not_in_a_posterior | {"ignored"}
+    assert ours - exported - set(REFUSALS) - excused == set()
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ class _Writer:
         inputs = [self._name(each) for each in symbol.inputs]
         outputs = [next(self._fresh) for _ in range(2 if symbol.operator == "TopK" else 1)]
         self._names[symbol.serial] = outputs[0]
-        return helper.make_node(symbol.operator, inputs, outputs, **attributes)
+        return helper.make_node(symbol.operator, inputs, outputs, outputs[0], **attributes)
 
     def _name(self, value: Symbol | np.ndarray) -> str:
         from onnx import numpy_helper

@@ -16,13 +16,19 @@ from skbayesdisc._io.onnx.symbols import Symbol
 from skbayesdisc._model.activations import n_sines
 from skbayesdisc._posterior import Component
 
+
+def _silu(x: Any) -> Any:
+    # onnxruntime fuses the first form, into a kernel that it has for float32 alone.
+    return x * expit(x) if x.dtype == np.float32 else x / (1 + np.exp(-x))
+
+
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "identity": lambda x: x,
     "logistic": expit,
     "tanh": np.tanh,
     "relu": lambda x: Symbol(x.like, "Relu", x),
-    "silu": lambda x: x * expit(x),
-    "mixed": lambda x: x * expit(x),  # But for its sines.
+    "silu": _silu,
+    "mixed": _silu,  # But for its sines.
 }
 
 
@@ -42,31 +48,30 @@ def outputs(component: Component, matrix: Any, encoded: Any, dtype: Any) -> Any:
         (w.numpy().astype(dtype), b.numpy().astype(dtype)) for w, b in network.layers(draws)
     )
     # With a row of ones, the first layers of all draws are one product.
-    rows = np.concatenate([encoded, np.full_like(matrix[:, :1], 1)], 1).astype(dtype).T
+    rows = np.concatenate([encoded, np.full_like(matrix[:, :1], 1)], 1).astype(dtype)
     usual = np.concatenate([weight, bias[..., None]], -1), rows
     forward = partial(_forward, network.activation, later, usual)
     if component.novelty is None:
         result = forward()
     else:
-        surprises = component.novelty.surprises(matrix).astype(dtype).T
+        surprises = component.novelty.surprises(matrix).astype(dtype)
         novel = component.novelty.weights.astype(dtype), surprises
         result = branch(surprises.sum(0).sum(0) > 0, partial(forward, novel), forward)
     if component.trend is not None and len(component.trend.fields):
         by_output = component.trend.weights[:, None] * np.eye(network.sizes[-1], 1)
-        result = result + by_output @ component.trend.ramps(matrix).T
+        result = result + _product(by_output, component.trend.ramps(matrix))
     return result
 
 
 def _forward(activation: str, later: list[Any], *first: tuple[np.ndarray, Any]) -> Any:
-    """Go through the layers. The first is a sum of weights (draws, units, n) times (n, rows).
+    """Go through the layers. The first is a sum of weights (draws, units, n) times (rows, n).
 
     Sines and other units are kept in separate arrays, since joining them would cost a copy.
     """
-    n_draws, n_units, _ = first[0][0].shape
-    values = []
-    for run, _ in _runs(activation, n_units, hidden=bool(later)):
-        products = [weight[:, run].reshape(-1, weight.shape[-1]) @ rows for weight, rows in first]
-        values.append(reduce(add, products).reshape(n_draws, len(range(n_units)[run]), -1))
+    values = [
+        reduce(add, [_product(weight[:, run], rows) for weight, rows in first])
+        for run, _ in _runs(activation, first[0][0].shape[1], hidden=bool(later))
+    ]
     for depth, (weight, bias) in enumerate(later, 1):
         runs = _runs(activation, weight.shape[2], hidden=True)
         post = [(run, function(each)) for (run, function), each in zip(runs, values, strict=True)]
@@ -75,6 +80,13 @@ def _forward(activation: str, later: list[Any], *first: tuple[np.ndarray, Any]) 
             for own, _ in _runs(activation, weight.shape[1], hidden=depth < len(later))
         ]
     return values[0]
+
+
+def _product(weights: np.ndarray, rows: Any) -> Any:
+    """Multiply (draws, units, n) by (rows, n) in one product, to give (draws, units, rows)."""
+    stacked = weights.reshape(-1, weights.shape[-1])
+    product = Symbol(stacked @ rows.like.T, "Gemm", stacked, rows, transB=1)
+    return product.reshape(*weights.shape[:2], -1)
 
 
 def _runs(activation: str, n_units: int, *, hidden: bool) -> list[tuple[slice, Any]]:

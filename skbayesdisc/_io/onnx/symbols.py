@@ -164,6 +164,14 @@ def _fmax(array: Symbol, floor: float) -> Symbol:
     return _where(array > floor, array, floor)
 
 
+def _interp(x: Symbol, knots: np.ndarray, values: np.ndarray) -> Any:
+    """Give ``np.interp`` as a sum of ramps. Equal knots must have equal values."""
+    ramps = (x[..., None].clip(knots[:-1], knots[1:]) - knots[:-1]) / np.diff(knots).clip(
+        min=1e-300
+    )
+    return values[0] + (ramps * np.diff(values)).sum(-1)
+
+
 def _maxima_of_runs(array: Symbol, starts: np.ndarray, axis: int) -> Symbol:
     """Give ``np.maximum.reduceat``. A short run repeats its last position, up to the longest."""
     lasts = np.r_[starts[1:], array.shape[axis]] - 1
@@ -192,6 +200,7 @@ _COMPOUNDS: dict[str, Callable[..., Any]] = {
     "concatenate": _concatenate,
     "fmax": _fmax,
     "full_like": _full_like,
+    "interp": _interp,
     "logit": lambda p: np.log(p / (1 - p)),
     "maximum.accumulate": _running_maxima,
     "maximum.reduceat": _maxima_of_runs,
