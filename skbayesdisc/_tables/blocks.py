@@ -14,6 +14,8 @@ from skbayesdisc._tables.readers.base import DIRECT, NUMBER
 _LARGEST = 1e300  # Differences of numbers up to this size are finite.
 # Outliers are pulled in to this many median deviations: 4.7 standard deviations of a normal column.
 _PULL_IN = 7
+_LARGEST_SCORE = 1e100  # Its square is finite.
+_LEAST_DEVIATION = 1e-6  # Of the usual deviation; less is what rounding leaves of a constant.
 _CLIP = 3  # In standard deviations: it bends few ordinary values, and bounds any outlier.
 
 
@@ -91,7 +93,7 @@ class Scores(Block, kind="scores"):
     def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
         values = _unseen_as_gaps(matrix.take(self.fields, 1), self.two_levels)
         with np.errstate(over="ignore"):
-            z = ((values - self.centre) / self.spread).clip(-1e100, 1e100)
+            z = ((values - self.centre) / self.spread).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
         return soft_clip(z) - self.means
 
 
@@ -181,4 +183,6 @@ def _location_and_scale(
     pulled_in = deviations.clip(-_PULL_IN * usual_size, _PULL_IN * usual_size) / usual_size
     mean = statistics.mean(pulled_in, weights)
     deviation = np.sqrt(statistics.mean((pulled_in - mean) ** 2, weights))
-    return median + mean * usual_size, np.where(deviation > 1e-6, deviation, 1) * usual_size
+    return median + mean * usual_size, np.where(
+        deviation > _LEAST_DEVIATION, deviation, 1
+    ) * usual_size

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_MOST_ROWS = 2048  # So many place any quantile to within about 1% of the rows.
+
 
 def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Average each column over its known values; 0 if it has none."""
@@ -20,5 +22,5 @@ def quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np
 
 def sample(matrix: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Take evenly spaced rows, enough to place quantiles and components."""
-    stride = -(-len(matrix) // 2048)
+    stride = -(-len(matrix) // _MOST_ROWS)
     return matrix[::stride], weights[::stride]

@@ -61,6 +61,11 @@ def test_zero_padded_codes_are_levels_of_their_own(dtype):
     assert_array_equal(column.read([45, 200.0, "045"]).ravel(), [1, 3, -1])
 
 
+def test_one_leading_zero_makes_codes_only_among_values_of_one_length():
+    assert fit([*map(str, range(5, 500, 5)), "07"] * 2).kind == "number"
+    assert fit([*map(str, range(10115, 10215)), "02134"] * 2).kind == "category"
+
+
 def test_equal_numbers_are_one_level():
     assert fit([2, 2.0, " 2", "2.0", "more", "more"]).reader.levels == ("2", "more")
 

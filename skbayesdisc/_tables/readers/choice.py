@@ -25,6 +25,7 @@ KINDS = ("number", "category", "date", "text", "ignored")
 _SINGLE_SHARE = 0.1
 _MOSTLY = 0.5  # With a larger share than this, levels would lose most of the column.
 _ROWS_A_LEVEL = 20  # With fewer on average, the numbers within the levels teach more than they do.
+_PADDED_SHARE = 0.03  # Fewer values with a leading zero, among numbers of any length, are slips.
 _MANY_PHRASES = 32  # More phrases than this are learned faster by their words than one by one.
 
 
@@ -77,17 +78,16 @@ class Chooser:
             return Choice(Ignored(position, empty=True), "is ignored, since it is empty")
         if column.cells.array.dtype.kind == "M":
             return _as_declared(column, "date")
-        # A category dtype says that numbers are levels, unless they do not recur.
         has_dtype = self._table.has_category_dtype(position)
-        are_few = column.cells.array.dtype == object and len(column.filled) <= (
-            FEW if has_dtype else 0
-        )
+        if column.cells.array.dtype == object and len(column.filled) <= (FEW if has_dtype else 0):
+            return self._among_words(column, declared=has_dtype)
+        # A category dtype says that numbers are levels, unless they do not recur.
         are_levels = _is_zero_padded(column) or (has_dtype and column.single_share <= _MOSTLY)
-        if not (are_few or are_levels) and (choice := self._among_numbers(column)):
-            return choice
-        if not are_few and (choice := choose_date(column, declared=False)):
-            return choice
-        return self._among_words(column, declared=has_dtype)
+        return (
+            (None if are_levels else self._among_numbers(column))
+            or choose_date(column, declared=False)
+            or self._among_words(column, declared=has_dtype)
+        )
 
     def _among_numbers(self, column: Column) -> Choice | None:
         """Tell quantities from the times and codes that look like them."""
@@ -117,15 +117,11 @@ class Chooser:
                 return date
         name, counts = column.name, identifiers.could_count(n_values, low, high)
         is_serial = identifiers.says_serial(name) and (counts or identifiers.are_issued(low, high))
-        if _says_code(name) or is_serial:
-            if self._rows.have_one_each(n_values, len(values) / len(column.cells)):
-                return _identifier(column)
-            if (
-                _says_code(name)
-                and n_values > 2
-                and (codes := choose_category(column, declared=True))
-            ):
-                return Choice(codes.reader, "is read as categories, since its name says codes")
+        is_code, filled_share = _says_code(name), len(values) / len(column.cells)
+        if (is_code or is_serial) and self._rows.have_one_each(n_values, filled_share):
+            return _identifier(column)
+        if is_code and n_values > 2 and (codes := choose_category(column, declared=True)):
+            return Choice(codes.reader, "is read as categories, since its name says codes")
         is_variable = identifiers.says_variable(name) or self._table.n_columns == 1
         if counts and n_values == len(values) and not is_variable:
             return Choice(number.reader, "is read as a number, though it may just count rows")
@@ -133,27 +129,15 @@ class Chooser:
 
     def _among_words(self, column: Column, *, declared: bool) -> Choice:
         """Tell categories from free text, from cells of several numbers and from identifiers."""
-        totals, single_share = column.filled.values(), column.single_share
         one_a_row = self._has_one_a_row(column)
-        if len(totals) > FEW:
-            are_thin = one_a_row or sum(totals) < _ROWS_A_LEVEL * len(totals)
-            may_measure = are_thin and not (declared or _says_code(column.name))
-            if may_measure and (choice := choose_measurements(column)):
-                return choice
-            are_rare = one_a_row or single_share > _SINGLE_SHARE
-            prose = (are_rare or (len(totals) > _MANY_PHRASES and not declared)) and is_prose(
-                column
-            )
-            if (prose or one_a_row or single_share > _MOSTLY) and (
-                choice := choose_text(column, prose=prose)
-            ):
-                return choice
-        choice = None if one_a_row else choose_category(column, declared=declared)
-        if choice and len(totals) > FEW and single_share > _MOSTLY and not declared:
-            return Choice(
-                choice.reader, "is read as categories, though most of its values occur once"
-            )
-        return choice or _identifier(column)
+        are_many = len(column.filled) > FEW
+        if are_many and (choice := _by_parts(column, one_a_row=one_a_row, declared=declared)):
+            return choice
+        if one_a_row or not (choice := choose_category(column, declared=declared)):
+            return _identifier(column)
+        if are_many and column.single_share > _MOSTLY and not declared:
+            return Choice(choice.reader, "is read as categories, though most values occur once")
+        return choice
 
     def _has_one_a_row(self, column: Column) -> bool:
         """Tell whether nearly every distinct row has its own value, however often the rows repeat.
@@ -161,9 +145,8 @@ class Chooser:
         In a table of categories alone that is also true of the finest one, whose levels are common.
         """
         totals = column.filled.values()
-        if not totals or not self._rows.have_one_each(
-            len(totals), sum(totals) / self._counts.sum()
-        ):
+        filled_share = sum(totals) / self._counts.sum()
+        if not (totals and self._rows.have_one_each(len(totals), filled_share)):
             return False
         others = (self._table.cells(position) for position in range(self._table.n_columns))
         return median(totals) < FEW or any(
@@ -171,6 +154,19 @@ class Chooser:
             for position, cells in enumerate(others)
             if position != column.position
         )
+
+
+def _by_parts(column: Column, *, one_a_row: bool, declared: bool) -> Choice | None:
+    """Read the numbers or the words within values that are too many to learn one by one."""
+    n_values, n_rows = len(column.filled), sum(column.filled.values())
+    are_thin = one_a_row or n_rows < _ROWS_A_LEVEL * n_values
+    may_measure = are_thin and not (declared or _says_code(column.name))
+    if may_measure and (choice := choose_measurements(column)):
+        return choice
+    are_rare = one_a_row or column.single_share > _SINGLE_SHARE
+    if (are_rare or (n_values > _MANY_PHRASES and not declared)) and is_prose(column):
+        return choose_text(column, prose=True)
+    return choose_text(column, prose=False) if one_a_row or column.single_share > _MOSTLY else None
 
 
 def _as_declared(column: Column, kind: str) -> Choice:
@@ -214,7 +210,10 @@ def _is_zero_padded(column: Column) -> bool:
     if column.cells.array.dtype != object:
         return False
     texts = [value for value in column.filled if isinstance(value, str)]
-    return any(map(ZERO_PADDED.fullmatch, texts)) and not any("." in text for text in texts)
+    n_padded = sum(ZERO_PADDED.fullmatch(text) is not None for text in texts)
+    if not n_padded or any("." in text for text in texts):
+        return False
+    return n_padded > _PADDED_SHARE * len(column.filled) or len(set(map(len, texts))) == 1
 
 
 def _could_be_dates(low: Any, high: Any) -> Any:

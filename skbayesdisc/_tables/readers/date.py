@@ -225,7 +225,7 @@ def _time_zone(name: str) -> datetime.tzinfo | None:
 def _order(days: list[str]) -> tuple[str | None, str]:
     """Choose the order that reads most days, and say if the choice is a guess.
 
-    The year comes last by custom, and first if the dates then lie closer together.
+    The year comes last by custom, and first if the dates then span less than half the time.
     """
     readings = [calendar.readings(day, _USUAL_FIRST_YEAR) for day in days]
     if not readings:

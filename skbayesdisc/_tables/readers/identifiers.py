@@ -19,7 +19,7 @@ _SERIAL |= {"serial", "seq", "sno", "record", "obs", "case", "unnamed", "account
 _SERIAL |= {"phone", "telephone", "tel", "mobile"}
 _ORDINARY = ("paid", "valid", "bid", "grid", "acid", "lipid", "fluid", "solid", "liquid")
 _VARIABLES = {"x", "t", "time", "year", "day", "age", "step"}  # These may well run 0, 1, 2, ...
-_SHORTEST_ISSUED = 100_000
+_SHORTEST_ISSUED = 100_000  # Shorter numbers of one length are often measurements.
 _EXPECTED_TIES = 10  # With so many expected, measurements have none once in 22,000 columns.
 
 

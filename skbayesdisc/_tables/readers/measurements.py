@@ -12,7 +12,8 @@ from skbayesdisc._tables.cells import Cells, Value, spell
 from skbayesdisc._tables.readers.base import NUMBER, Choice, Column, Reader, Reading, unread
 
 _NUMERAL = re.compile(r"(?:(?<![\w.])-)?(?:\d{1,3}(?:,\d{3})+(?![\d.])|\d+(?:\.\d+)?)")
-_MOST_NUMBERS = 3
+_MOST_NUMBERS = 3  # Length, width and height; cells with more are lists or addresses.
+_WIDEST_RANGE = 3  # As a ratio of its ends. The halves of a telephone number differ by about 10.
 _FEW_PATTERNS, _PATTERNS_SHARE = 10, 0.75  # Most values follow one of a few; the rest may be typed.
 # Telephone numbers, addresses of hosts and the like have only these between their digits.
 _CODE_PATTERN = re.compile(r"[-+#_.() ]*|(#[a-fA-F-]*)+")
@@ -72,4 +73,6 @@ def _are_ranges(pattern: str, texts: list[str]) -> bool:
     if pattern.replace(" ", "") != "#-#":
         return False
     pairs = [numbers for numbers in map(_numbers, texts) if len(numbers) == 2]
-    return sum(low < high <= 3 * low for low, high in pairs) > _PATTERNS_SHARE * len(pairs)
+    return sum(low < high <= _WIDEST_RANGE * low for low, high in pairs) > _PATTERNS_SHARE * len(
+        pairs
+    )

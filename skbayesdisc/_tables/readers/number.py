@@ -28,6 +28,7 @@ from skbayesdisc._tables.readers.numerals import Quantity, Unit
 # Instruments and surveys write a row of nines for a gap.
 _NINES = [10.0**n - end for n in range(2, 10) for end in (1, 0.1, 0.01)]
 GAP_CODES = np.array([*_NINES, *(-number for number in _NINES), -9])
+_WELL_BELOW_ZERO = -10  # In a column with no negative number, any code below this is one.
 _FAR = 4  # Such a code lies this many times the other values' range away; a heavy tail seldom does.
 
 _CODE = re.compile(r"[A-Z][A-Z./]*[- ]?\d+")
@@ -130,7 +131,7 @@ def with_gap_codes(choice: Choice, numbers: np.ndarray) -> Choice:
     if len(rest) < 2:
         return choice
     margin = _FAR * (rest[-1] - rest[0])
-    below = rest[0] - margin if rest[0] < 0 else max(rest[0] - margin, -10)
+    below = rest[0] - margin if rest[0] < 0 else max(rest[0] - margin, _WELL_BELOW_ZERO)
     codes = distinct[suspect & ((distinct < below) | (distinct > rest[-1] + margin))].tolist()
     if not codes:
         return choice

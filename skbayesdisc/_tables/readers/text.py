@@ -24,10 +24,11 @@ _CODE_PREFIX = re.compile(r"\b[^\W\d_]+(?=\d)")
 
 _FEWEST_TEXTS = 3  # A word that fewer texts hold teaches nothing, and could single one out.
 _MOST_WORDS = 4096  # The commonest; they cover about 90% of running English.
-_MOST_KEYWORDS = 128
+_MOST_KEYWORDS = 128  # Each is an input; the topics carry the rest.
 _MOST_TEXTS = 20_000  # Enough to find words and topics; more would only cost time.
 # Many small effects of words need many topics. Idle text keeps few, since each costs time.
 _MOST_TOPICS, _TEXTS_A_TOPIC, _IDLE_TOPICS = 64, 5, 8
+_TEXTS_FOR_A_MEAN = 1000  # They give a share to within 2%.
 # Cells with at least this many words, on average, are prose. People's names have up to four.
 _PROSE, _PROSE_IN_CAPITALS = 3, 5
 # The share of keywords that may be there by chance. Codes and names are usually noise.
@@ -106,7 +107,7 @@ def choose_text(column: Column, *, prose: bool) -> Choice | None:
 def is_prose(column: Column) -> bool:
     """Tell whether a column's distinct values are phrases or lists of tags, and not just names."""
     texts = sorted(value for value in column.filled if isinstance(value, str))
-    texts = texts[:: -(-len(texts) // 1000) or 1]  # Enough for a mean.
+    texts = texts[:: -(-len(texts) // _TEXTS_FOR_A_MEAN) or 1]
     words = [word for text in texts for word in _WORD.findall(text) if not word.isdecimal()]
 
     def share(pattern: str) -> float:
