@@ -50,14 +50,14 @@ class Images(NamedTuple):
     y_test: np.ndarray
 
 
-def image_parser(description: str) -> argparse.ArgumentParser:
+def image_parser(description: str, openml: str = "mnist_784") -> argparse.ArgumentParser:
     """Start a command line with the options that `read_images` takes."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "--data", type=Path, help="an .npz file of X_train, y_train, X_test and y_test, as bytes"
     )
     parser.add_argument(
-        "--openml", choices=["mnist_784", "CIFAR_10"], default="mnist_784", help="without --data"
+        "--openml", choices=["mnist_784", "CIFAR_10"], default=openml, help="without --data"
     )
     parser.add_argument(
         "--validate", action="store_true", help="score on the last training rows, held out"

@@ -13,7 +13,7 @@ from torch import nn
 from skbayesdisc._inference.lie import GROUPS
 from skbayesdisc._inference.lie.distributions import base_distribution
 from skbayesdisc._inference.lie.group import Family, Prior, units
-from skbayesdisc._inference.lie.training import Plan, train
+from skbayesdisc._inference.lie.training import Objective, Plan, train
 from skbayesdisc._model.categorical import Categorical
 from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Network
@@ -51,8 +51,9 @@ def _lie(name: str, inputs: torch.Tensor, labels: torch.Tensor) -> Callable[[], 
     group = kind(element, family, Prior(torch.zeros(()), unit**-2))
     model = Model(NETWORK, Categorical(np.ones(NETWORK.sizes[-1])))
     data = model.dataset(inputs.numpy(), labels.numpy(), np.ones(len(labels)))
-    plan = Plan(1, BATCH_SIZE, n_samples=1, learning_rate=0.01, momentum=0.9, loss_factor=50, tol=0)
-    return torch.inference_mode()(lambda: list(train(group, model, data, plan, generator)))
+    plan = Plan(1, BATCH_SIZE, n_samples=1, learning_rate=0.01, momentum=0.9, tol=0)
+    objective = Objective(model, data, temperatures=torch.tensor([0.02]))
+    return torch.inference_mode()(lambda: list(train(group, objective, plan, generator)))
 
 
 def main() -> None:

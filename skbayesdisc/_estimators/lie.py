@@ -15,9 +15,15 @@ from skbayesdisc._estimators.regressor import NetworkRegressor
 from skbayesdisc._estimators.single import NetworkEstimator, Task
 from skbayesdisc._inference.lie import GROUPS, automatic
 from skbayesdisc._inference.lie.distributions import POSITIVE, SYMMETRIC
+from skbayesdisc._inference.lie.history import n_rows_seen
 from skbayesdisc._inference.lie.inference import LieRule
 from skbayesdisc._inference.lie.multiplicative import SIGNS
 from skbayesdisc._inference.protocol import Result
+from skbayesdisc._model.likelihood import Likelihood
+from skbayesdisc._posterior import Component
+from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.enrichment import with_ramps
+from skbayesdisc._tables.schema import Schema
 
 _SETTINGS = ("learning_rate", "noise_scale", "temperature", "prior_scale")
 
@@ -25,7 +31,9 @@ _SETTINGS = ("learning_rate", "noise_scale", "temperature", "prior_scale")
 class LieEstimator(NetworkEstimator):
     """The parameters and attributes of the Lie-group rule, whatever the labels are."""
 
+    _grows = True
     _rules: ClassVar[dict[str, rules.Rule]] = NetworkEstimator._rules | {
+        "hidden_layer_sizes": rules.AUTO | NetworkEstimator._rules["hidden_layer_sizes"],
         "group": rules.one_of(*GROUPS),
         "base_distribution": rules.one_of("auto", *SYMMETRIC, *POSITIVE),
         "noise_scale": rules.AUTO | rules.POSITIVE,
@@ -41,7 +49,7 @@ class LieEstimator(NetworkEstimator):
 
     def __init__(
         self,
-        hidden_layer_sizes: int | Sequence[int] = (64,),
+        hidden_layer_sizes: int | Sequence[int] | str = "auto",
         *,
         activation: str = "relu",
         group: str = "affine",
@@ -96,6 +104,22 @@ class LieEstimator(NetworkEstimator):
                 f"group={self.group!r} cannot move base_distribution={self.base_distribution!r}. "
                 f"The pairs that make sense are {pairs}."
             )
+
+    def _encoder(self, schema: Schema, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
+        plain = super()._encoder(schema, matrix, weights)
+        if schema.direct or not GROUPS[self.group].elementwise:  # Rotations cannot fade an input.
+            return plain
+        return with_ramps(plain, matrix, weights)
+
+    def _hidden_sizes(
+        self, weights: np.ndarray, likelihood: Likelihood, earlier: Component | None
+    ) -> tuple[int, ...]:
+        if not isinstance(self.hidden_layer_sizes, str):
+            return super()._hidden_sizes(weights, likelihood, earlier)
+        n_rows = max(len(weights), n_rows_seen(self._checkpoint))
+        return automatic.hidden_sizes(
+            n_rows, earlier.model.network.sizes[1:-1] if earlier else None
+        )
 
     def _inference(self) -> LieRule:
         base, settings = self.base_distribution, {name: getattr(self, name) for name in _SETTINGS}
@@ -240,7 +264,7 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
 
     def __init__(
         self,
-        hidden_layer_sizes: int | Sequence[int] = (64,),
+        hidden_layer_sizes: int | Sequence[int] | str = "auto",
         *,
         activation: str = "relu",
         group: str = "affine",

@@ -63,6 +63,7 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
     _checkpoint: Checkpoint
 
     _follows_trends: ClassVar[bool] = False  # Whether the first output is a location.
+    _grows: ClassVar[bool] = False  # Whether training can go on with more inputs and units.
     _rules: ClassVar[dict[str, rules.Rule]] = {
         "hidden_layer_sizes": rules.integer(1) | rules.sequence_of(rules.integer(1)),
         "activation": rules.one_of(*ACTIVATIONS),
@@ -166,6 +167,8 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
             warn_of_weights(weights, factor, likelihood.n_outputs)
         weights = factor * totals
         encoder = earlier.encoder if earlier else self._encoder(schema, matrix, weights)
+        if earlier and self._grows:
+            encoder = encoder.extended(schema, matrix, weights)
         if not encoder.n_inputs:
             raise ValueError(
                 f"X has no usable column: over its {len(table)} sample(s), each is empty, constant "
@@ -199,6 +202,8 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         if earlier.schema.direct != (self.preprocessing is None):
             raise self._cannot_go_on(f"preprocessing={None if earlier.schema.direct else 'auto'!r}")
         columns.check_declared(earlier.schema, table, declared)
+        if self._grows:
+            return earlier.schema.extended(table, labels, weights, declared), {}
         return earlier.schema, {}
 
     def _encoder(self, schema: Schema, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
@@ -219,7 +224,8 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         hidden = self._hidden_sizes(weights, likelihood, earlier)
         if earlier is not None:
             sizes, activation = earlier.model.network.sizes[1:-1], earlier.model.network.activation
-            if (sizes, activation) != (hidden, self.activation):
+            widens = self._grows and isinstance(self.hidden_layer_sizes, str)
+            if activation != self.activation or (sizes != hidden and not widens):
                 raise self._cannot_go_on(f"hidden_layer_sizes={sizes}, activation={activation!r}")
         return Network((encoder.n_inputs, *hidden, likelihood.n_outputs), self.activation)
 

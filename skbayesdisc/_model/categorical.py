@@ -60,6 +60,10 @@ class Categorical(Likelihood, kind="categorical"):
     def imitation(self, outputs: Tensor, parameters: Tensor, targets: Tensor) -> Tensor:
         return outputs.softmax(-2)
 
+    def simulate(self, outputs: Tensor, parameters: Tensor, generator: torch.Generator) -> Tensor:
+        """Give the targets' mean: the loss is linear in them, so that spares the noise."""
+        return outputs.softmax(-2)
+
     def guessing_loss(self, targets: Tensor, weights: Tensor) -> Tensor:
         counts = (targets * weights).sum(-1)
         return -torch.xlogy(counts, counts / counts.sum()).sum()

@@ -75,6 +75,10 @@ class Likelihood(Record, ABC):
         """Give targets whose loss is least at these outputs; failing that, the true ones."""
         return targets
 
+    def simulate(self, outputs: Tensor, parameters: Tensor, generator: torch.Generator) -> Tensor:
+        """Draw targets (..., n_targets, rows) from the predictions, as `partial_fit` needs."""
+        raise NotImplementedError(f"{type(self).__name__} cannot simulate labels.")
+
     def guessing_loss(self, targets: Tensor, weights: Tensor) -> Tensor | None:
         """Give the `loss` of the best prediction that ignores the inputs, if that is known.
 

@@ -24,15 +24,21 @@ _NORMAL_KNOTS = np.linspace(-3, 3, 25)  # Close enough that the map is smooth to
 _RIDGE = 1e-3  # Of the mean variance: no direction is stretched more than 30 times.
 
 
-def enrich(encoder: Encoder, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
-    """Add ramps to an encoder of plain inputs and, on a wide table, components."""
+def with_ramps(encoder: Encoder, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
+    """Add ramps to an encoder of plain inputs."""
     rows, weights = statistics.sample(matrix, weights)
     plain = encoder.transform_with_gaps(rows)
-    ramps = [Ramps.fit(scores, span, plain, weights) for scores, span in _scores(encoder)]
+    return encoder.appended(*(Ramps.fit(*pair, plain, weights) for pair in _scores(encoder)))
+
+
+def enrich(encoder: Encoder, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
+    """Add ramps to an encoder of plain inputs and, on a wide table, components."""
+    rows, sampled_weights = statistics.sample(matrix, weights)
+    plain = encoder.transform_with_gaps(rows)
     # A date's waves and a text's words come last, and are left under their column's one scale.
     n_cells = sum(len(block.fields) for block in encoder.blocks if not isinstance(block, Centred))
-    components = Components.fit(np.nan_to_num(plain[:, :n_cells]), weights, len(matrix))
-    return encoder.appended(*ramps, components)
+    components = Components.fit(np.nan_to_num(plain[:, :n_cells]), sampled_weights, len(matrix))
+    return with_ramps(encoder, matrix, weights).appended(components)
 
 
 def enrich_fully(encoder: Encoder, matrix: np.ndarray, weights: np.ndarray) -> Encoder:

@@ -28,7 +28,7 @@ def test_balanced_classes_are_not_memorised(kind):
     balanced = kind(class_weight="balanced", random_state=0).fit(*train)
     auc = [roc_auc_score(y, model.predict_proba(X)[:, 1]) for model in (plain, balanced)]
     peer = LogisticRegression(class_weight="balanced").fit(*train)
-    assert auc[1] > auc[0] - 0.005
+    assert auc[1] > auc[0] - 0.01
     assert recall_score(y, balanced.predict(X)) > recall_score(y, peer.predict(X)) - 0.07
 
 

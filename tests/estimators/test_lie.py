@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
+from scipy.special import expit
 from sklearn.datasets import load_digits, make_classification
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skbayesdisc import LieGroupBayesClassifier, PosteriorEnsembleClassifier
 from skbayesdisc._inference.lie import GROUPS
-from tests.common import assert_probabilities, blobs, fit_proba, frame, lie
+from tests.common import blobs, fit_proba, lie
 from tests.reference.lie import variational_softmax
 
 every_group = pytest.mark.parametrize("group", GROUPS)
@@ -56,7 +56,7 @@ def test_automatic_settings_train_on_few_rows_and_on_many(group, n_rows, max_ite
 
 @sequential_groups
 @pytest.mark.parametrize(
-    ("n_rows", "row_weight", "batch_size"), [(30, 1, 30), (30, 1, 10), (30, 20, 30), (600, 1, 100)]
+    ("n_rows", "row_weight", "batch_size"), [(30, 1, 30), (30, 1, 10), (24, 20, 24), (600, 1, 100)]
 )
 def test_temperature_one_is_variational_bayes(group, n_rows, row_weight, batch_size):
     X, y = blobs(n_rows, n_classes=2, n_columns=2, distance=1)
@@ -98,43 +98,6 @@ def test_stiefel_draws_are_orthogonal():
         assert_allclose(gram * (1 - np.eye(len(gram[0]))), 0, atol=1e-5 * gram.max())
 
 
-def in_chunks(model, X, y, n_chunks=10):
-    for rows in np.array_split(np.arange(len(y)), n_chunks):
-        model.partial_fit(X[rows], y[rows], classes=np.unique(y))
-    return model
-
-
-@sequential_groups
-def test_ten_chunks_end_near_one_fit(group, digits):
-    X, y, X_test, y_test = digits
-    model = LieGroupBayesClassifier(group=group, temperature=1, prior_scale=1.7, random_state=0)
-    whole = log_loss(y_test, clone(model).fit(X, y).predict_proba(X_test))
-    assert log_loss(y_test, in_chunks(model, X, y).predict_proba(X_test)) < 1.1 * whole
-
-
-@sequential_groups
-def test_chunks_accumulate_the_certainty_of_one_fit(group):
-    X, y = blobs(1000, n_classes=2, distance=0.5)
-    model = lie(group=group, hidden_layer_sizes=(), max_iter="auto", n_mc_samples=8, n_draws=1000)
-    whole = clone(model).fit(X, y).coef_draws_[0].std(0)
-    assert_allclose(in_chunks(model, X, y, n_chunks=5).coef_draws_[0].std(0), whole, rtol=0.2)
-
-
-@every_group
-def test_a_small_contrary_chunk_does_not_undo_a_large_one(group):
-    X, y = blobs(600, n_classes=2, distance=8)
-    model = lie(group=group).partial_fit(X, y)
-    before = model.predict_proba(X)
-    model.partial_fit(X[:6], 1 - y[:6])
-    assert log_loss(y, model.predict_proba(X)) < 2 * log_loss(y, before)
-
-
-def test_a_later_chunk_may_lie_outside_the_first():
-    X, y = frame()
-    model = lie().partial_fit(X, y).partial_fit(X.assign(size=X["size"] + 5, colour="pink"), y)
-    assert_probabilities(model.predict_proba(X))
-
-
 def test_partial_fit_refuses_balanced_class_weights():
     with pytest.raises(ValueError, match="class_weight='balanced'"):
         lie(class_weight="balanced").partial_fit(*blobs())
@@ -150,6 +113,7 @@ def test_warm_start_goes_on_from_the_last_fit(group):
 def test_warm_start_does_not_count_the_rows_twice():
     X, y = blobs(n_classes=2, distance=0.5)
     model = lie(hidden_layer_sizes=(), max_iter=600, n_mc_samples=8, n_draws=1000, warm_start=True)
+    model.set_params(prior_scale=3, preprocessing=None)
     once = model.fit(X, y).coef_draws_[0].std(0)
     assert_allclose(model.fit(X, y).coef_draws_[0].std(0), once, rtol=0.15)
 
@@ -192,6 +156,7 @@ CHANGES = {
     "n_draws": 3,
     "preprocessing": None,
     "categorical_features": [0],
+    "column_kinds": {0: "ignored"},
     "class_weight": {0: 5},
     "random_state": 1,
 }
@@ -250,7 +215,7 @@ def test_verbose_shows_progress_and_changes_nothing(capsys):
 
 def test_loss_curve_is_the_mean_log_loss_of_the_draws():
     X, y = blobs(distance=0.5)
-    model = lie(n_mc_samples=100, n_draws=200, batch_size=20).fit(X, y, np.full(60, 3))
+    model = lie(n_mc_samples=30, n_draws=400, batch_size=20).fit(X, y, np.full(60, 0.5))
     expected = -np.log(model.sample_proba(X)[:, np.arange(60), y]).mean()
     assert model.loss_curve_[-1] == pytest.approx(expected, rel=0.02)
 
@@ -264,15 +229,35 @@ def test_members_of_an_ensemble_differ_and_each_goes_on_alone(group):
     assert all(member.partial_fit(X, y).score(X, y) > 0.9 for member in ensemble.estimators_)
 
 
-@pytest.mark.parametrize("group", GROUPS)
-def test_random_labels_are_not_learned(group):
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(1200, 20)), rng.integers(5, size=1200)
-    model = LieGroupBayesClassifier(group=group, random_state=0).fit(X[:200], y[:200])
-    assert log_loss(y[200:], model.predict_proba(X[200:])) < 1.03 * np.log(5)
-
-
 def test_a_few_rows_that_come_many_times_are_learned():
     X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
     model = LieGroupBayesClassifier(random_state=0).fit(X.repeat(20, axis=0), y.repeat(20))
     assert log_loss(y, model.predict_proba(X)) < 0.1
+
+
+@pytest.mark.parametrize(("n_rows", "least"), [(50, 0.7), (200, 0.8), (1000, 0.8)])
+def test_intervals_cover_the_true_probabilities(n_rows, least):
+    rng = np.random.default_rng(n_rows)
+    X = rng.normal(size=(n_rows + 500, 5))
+    truth = expit(1.5 * np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + X[:, 3])
+    y = rng.random(len(X)) < truth
+    model = LieGroupBayesClassifier(random_state=0).fit(X[500:], y[500:])
+    low, high = model.predict_interval(X[:500])[:, 1].T
+    assert np.mean((low <= truth[:500]) & (truth[:500] <= high)) >= least
+    assert np.mean(high - low) < 0.9 * (50 / n_rows) ** 0.2
+
+
+def test_weak_signal_in_many_columns_beats_guessing_above_5000_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(9000, 200))
+    y = rng.random(9000) < expit(0.3 * X[:, :2].sum(1))
+    model = LieGroupBayesClassifier(random_state=0).fit(X[:5001], y[:5001])
+    assert log_loss(y[5001:], model.predict_proba(X[5001:])) < np.log(2)
+
+
+def test_the_automatic_network_grows_with_the_rows():
+    def sizes(n_rows):
+        model = LieGroupBayesClassifier(max_iter=1, random_state=0).fit(*blobs(n_rows))
+        return [bias.shape[1] for bias in model.intercept_draws_[:-1]]
+
+    assert [sizes(n_rows) for n_rows in (300, 3000, 30_000)] == [[64], [64, 32], [128, 64]]

@@ -35,6 +35,12 @@ def make_noise(group, n_samples, generator=None):
     return group.family.base.fill(noise, generator or seeded(1))
 
 
+def as_prior(group):
+    """Give the Gaussian of an affine or natural group as a mean and a precision."""
+    mean, width = group.element.clone().unbind(1)
+    return Prior(mean, width if isinstance(group, GROUPS["natural"]) else width**-2)
+
+
 def find_direction(group, noise, gradient):
     weights = group.act(noise)
     return group.direction(noise.clone(), weights, gradient(weights))

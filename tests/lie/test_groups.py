@@ -95,6 +95,17 @@ def test_the_exact_prior_term_is_the_mean_of_the_sampled_one(name, base):
     torch.testing.assert_close(found, expected, rtol=0.04, atol=0.04)
 
 
+@pytest.mark.parametrize(
+    ("name", "base"), [(name, base) for name, kind in GROUPS.items() for base in kind.bases]
+)
+def test_an_anchored_element_rests_without_a_loss(name, base):
+    group = make_group(name, base, network=DEEP, width=0.01, signs="paired", precision=2)
+    noise = make_noise(group, 1000)
+    assert find_direction(group, noise, torch.zeros_like).abs().max() > 0.1
+    group.anchor()
+    assert find_direction(group, noise, torch.zeros_like).abs().max() < 0.005
+
+
 def test_the_exact_cauchy_prior_term_is_the_mean_of_the_sampled_one():
     exact = make_group("affine", "cauchy", precision=1 / 4)
     sampled = make_group("affine", "cauchy", precision=1e-30)

@@ -7,16 +7,16 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from tests.lie.helpers import DEEP, find_direction, make_group, make_noise
+from tests.lie.helpers import DEEP, as_prior, find_direction, make_group, make_noise
 from tests.reference import lie as reference
 
 
 def one_step(name, rate):
     """Give the mean and precision before and after a step, and the noise behind it."""
     group = make_group(name, network=DEEP)
-    noise, before = make_noise(group, 5), torch.cat(group.as_prior()).numpy()
+    noise, before = make_noise(group, 5), torch.cat(as_prior(group)[:2]).numpy()
     group.move(-rate * find_direction(group, noise, torch.sinh))
-    return before, torch.cat(group.as_prior()).numpy(), noise[0].numpy()
+    return before, torch.cat(as_prior(group)[:2]).numpy(), noise[0].numpy()
 
 
 @pytest.mark.parametrize("name", ["natural", "affine"])
@@ -36,7 +36,7 @@ def test_precision_stays_positive_where_the_linear_step_would_not():
 
 def describe(group):
     """Give lambda, E[T] and log Z of exp(-lambda . T) / Z, with T = (weight, weight^2)."""
-    prior = group.as_prior()
+    prior = as_prior(group)
     mean, precision = float(prior.mean[0, 0]), float(prior.precision[0, 0])
     log_normaliser = (precision * mean**2 + math.log(2 * math.pi / precision)) / 2
     natural = np.array([-precision * mean, precision / 2])

@@ -24,13 +24,14 @@ class Affine(Group):
     """The element stacks b and A, to shape (members, 2, n_parameters)."""
 
     bases = tuple(SYMMETRIC)
+    learns_widths = True
 
     @staticmethod
     def start(weights: Tensor, family: Family, generator: Generator) -> Tensor:
         return torch.stack([weights, (family.noise_scale * family.unit).expand_as(weights)], dim=1)
 
     @property
-    def pace(self) -> tuple[float, ...]:
+    def relative_rates(self) -> tuple[float, ...]:
         # Y_A is mostly noise: at the full rate some A stray far, and drag b along. A Cauchy A must
         # be tiny, which would hold b still, and is kept down only by draws too rare to average.
         if self.family.base.mean_square < math.inf:
@@ -56,11 +57,12 @@ class Affine(Group):
         location.addcmul_(shift.mul_(scale), torch.div(growth, stretch, out=stretch).nan_to_num_(1))
         scale.addcmul_(scale, growth)
 
-    def as_prior(self) -> Prior:
-        """Give the Gaussian of this mean and variance, or this Cauchy distribution itself."""
+    def anchor(self) -> None:
+        """Hold the widths by the Gaussian of this variance, or by this Cauchy distribution."""
         location, scale = self.element.unbind(1)
         mean_square = self.family.base.mean_square
-        return Prior(location.clone(), scale**-2 / (mean_square if mean_square < math.inf else 1))
+        precision = scale**-2 / (mean_square if mean_square < math.inf else 1)
+        self.prior = Prior(location.clone(), self.prior.precision, precision)
 
     def _prior_gradient(self) -> Tensor:
         """Differentiate E_q[-log prior] by b and A."""
@@ -68,10 +70,10 @@ class Affine(Group):
         gradient, mean_square = self._workspace[:, :2], self.family.base.mean_square
         if mean_square < math.inf:
             self.prior.gradient(location, out=gradient[:, 0])
-            torch.mul(scale, mean_square, out=gradient[:, 1]).mul_(self.prior.precision)
+            torch.mul(scale, mean_square, out=gradient[:, 1]).mul_(self.prior.on_widths)
             return gradient
         # Cauchy noise needs a Cauchy prior. If that has scale S, the expectation is, but for a
         # constant, log((b - mean)^2 + (A + S)^2).
         torch.sub(location, self.prior.mean, out=gradient[:, 0])
-        torch.add(scale, self.prior.precision.rsqrt(), out=gradient[:, 1])
+        torch.add(scale, self.prior.on_widths.rsqrt(), out=gradient[:, 1])
         return gradient.div_(gradient.square().mean(1, keepdim=True))

@@ -1,17 +1,35 @@
-"""What "auto" stands for, from the sizes of the network and the run."""
+"""What "auto" stands for, from the numbers of rows, parameters and steps.
+
+The constants were chosen on the first split of the benchmark's tables and on held-out images.
+"""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
-BATCH_SIZE = 200
+from skbayesdisc._inference.lie import GROUPS
 
-_STEPS = 600
-_EPOCHS = 20
+BATCH_SIZE = 200  # Larger batches gain no speed a row on one core, and smaller ones lose it.
+CHEAP_PARAMETERS = 2**16  # In all runs together. Up to here, several cost little more than one.
+
+_LEAST_EPOCHS = 20  # On 50,000 rows and on MNIST, twice as many gain under 5%.
+_LEAST_STEPS, _FEW_ROWS = 400, 500  # That many steps settle a table of up to that many rows.
+# A second layer gains nothing at 500 rows, and a sixth of the loss at 50,000.
+_LAYERS = ((15_000, (128, 64)), (1500, (64, 32)), (0, (64,)))
+_MOST_RUNS = 4  # Of one fit. Their mixture gains several percent over one run, and more add little.
+_STREAM_RUNS = (
+    3,
+    5,
+)  # From the best rung and its neighbours, which show when that changes, to all.
+_CHUNK_STEPS = 120  # A chunk starts near its optimum: three times as many steps gain nothing.
+_LARGE_SHARE = 1 / 3  # Of all the rows. A smaller chunk gets fewer steps, and a lower rate.
+_FULL_RATE_STEPS = 600  # A longer run takes a lower rate.
 _LARGE = 40_000  # The number of parameters at which the temperature is halved.
+_CAUCHY_PARAMETERS = 10  # Among so few Cauchy draws, the largest is still of order 1.
 
 
 class Choice(NamedTuple):
-    """One group's constants, which `settings` scales."""
+    """One group's constants, which the functions below scale."""
 
     learning_rate: float
     noise_scale: float
@@ -19,37 +37,95 @@ class Choice(NamedTuple):
     temperature: float
 
 
-_CHOICES = {
-    "affine": Choice(0.25, 0.3, 1.7, 0.2),
-    "natural": Choice(0.25, 0.3, 1.7, 0.2),
+# A rate is relative to the width where that is learned, and else to the unit, three times larger.
+# Multiplicative noise is as wide as the weight, so the same temperature would be far hotter there.
+FOR_TABLES = {
+    "affine": Choice(0.2, 0.3, 1.7, 0.2),
+    "natural": Choice(0.2, 0.3, 1.7, 0.2),
     "additive": Choice(0.1, 0.5, 1.7, 0.2),
     "multiplicative": Choice(0.1, 0.4, 1.0, 0.04),
     "stiefel": Choice(0.1, 0.3, 2.6, 0.2),
 }
+# A module may be deep, and has no ladder to fall back on. At the noise above, a convolutional
+# network on photographs never starts to learn, and batch normalisation's statistics fit no draw.
+FOR_MODULES = {
+    "affine": Choice(0.35, 0.1, 0.42, 0.008),
+    "natural": Choice(0.35, 0.1, 0.42, 0.008),
+    "additive": Choice(0.07, 0.2, 1.7, 0.2),
+    "multiplicative": Choice(0.07, 0.2, 1.0, 0.02),
+    "stiefel": Choice(0.07, 0.1, 2.6, 0.2),
+}
 
 
-def n_epochs(n_batches: int) -> int:
+class Scales(NamedTuple):
+    """The width of the noise, the weight of the entropy, and the width of the untempered prior."""
+
+    noise_scale: float
+    temperature: float
+    prior_scale: float
+
+
+def hidden_sizes(n_rows: int, before: tuple[int, ...] | None = None) -> tuple[int, ...]:
+    """Give the layers that this many distinct rows can inform; a trained network only widens."""
+    sizes = next(sizes for least_rows, sizes in _LAYERS if n_rows >= least_rows)
+    if before is None:
+        return sizes
+    return (*map(max, before, sizes), *before[len(sizes) :])
+
+
+def n_steps(n_rows: int, batch_size: int) -> int:
     """Give few rows enough steps, and many rows enough passes."""
-    return max(_EPOCHS, math.ceil(_STEPS / n_batches))
+    by_steps = _LEAST_STEPS * math.sqrt(max(n_rows / _FEW_ROWS, 1))
+    return max(round(by_steps), _LEAST_EPOCHS * math.ceil(n_rows / batch_size))
 
 
-def settings(
-    group: str, base: str, n_parameters: int, n_steps: int, given: dict[str, float]
-) -> dict[str, float]:
-    """Complete the ``given`` learning rate, noise scale, temperature and prior scale.
+def n_chunk_steps(n_rows: int, n_earlier: int, batch_size: int) -> int:
+    """Give a chunk its share of the steps for all the rows, so that its cost follows its size."""
+    share = n_rows / (n_rows + n_earlier)
+    due = n_steps(n_rows + n_earlier, batch_size) * share / _LARGE_SHARE
+    most = _CHUNK_STEPS if n_rows < 2 * n_earlier else n_steps(n_rows, batch_size)
+    return max(min(round(due), most), _LEAST_EPOCHS * math.ceil(n_rows / batch_size))
 
-    Noise in the gradient makes each coordinate wander by the rate times the root of the number of
-    steps, so a longer run takes a lower rate. The noise of independent weights adds up in the
-    output, so a larger network is kept colder. The prior widens as the temperature falls, which
-    leaves the tempered prior the same. The largest of n Cauchy draws is of order n, so that base
-    starts narrower, and is kept so by a colder temperature.
+
+def chunk_rate_factor(share: float) -> float:
+    """Slow a small chunk, whose noise stays in the prior, but not so that it goes unheard."""
+    return min(1, share / _LARGE_SHARE) ** 0.25
+
+
+def n_runs(n_parameters: int, *, stream: bool) -> int:
+    """Give as many runs as are cheap, within what a fit or a stream has use for."""
+    least, most = _STREAM_RUNS if stream else (1, _MOST_RUNS)
+    return min(max(CHEAP_PARAMETERS // n_parameters, least), most)
+
+
+def learning_rate(group: str, n_steps: int, choices: Mapping[str, Choice] = FOR_TABLES) -> float:
+    """Keep a coordinate's wandering, the rate times the root of the steps, the same in any run."""
+    return choices[group].learning_rate * min(1, math.sqrt(_FULL_RATE_STEPS / n_steps))
+
+
+def cooling(n_parameters: int) -> float:
+    """Give the factor on a network's temperature: its weights' noise adds up in the outputs."""
+    return 1 / (1 + n_parameters / _LARGE)
+
+
+def scales(
+    group: str,
+    base: str,
+    n_parameters: int,
+    given: Mapping[str, float],
+    choices: Mapping[str, Choice] = FOR_TABLES,
+) -> Scales:
+    """Complete the ``given`` scales. A group that cannot change the entropy has temperature 1.
+
+    The prior widens as the temperature falls, which leaves the tempered prior the same. The largest
+    of n Cauchy draws is of order n, so that base starts narrower, and is kept so by the cold.
     """
-    choice = _CHOICES[group]
-    temperature = given.get("temperature", choice.temperature / (1 + n_parameters / _LARGE))
-    narrowing = min(1, 10 / n_parameters) if base == "cauchy" else 1
-    return {
-        "learning_rate": choice.learning_rate * min(1, math.sqrt(_STEPS / n_steps)),
-        "noise_scale": choice.noise_scale * narrowing,
-        "temperature": temperature * narrowing,
-        "prior_scale": choice.tempered_prior_scale / math.sqrt(temperature),
-    } | given
+    choice, tempered = choices[group], GROUPS[group].tempered
+    usual = choice.temperature * cooling(n_parameters)
+    temperature = given.get("temperature", usual) if tempered else usual
+    narrowing = min(1, _CAUCHY_PARAMETERS / n_parameters) if base == "cauchy" else 1
+    return Scales(
+        given.get("noise_scale", choice.noise_scale * narrowing),
+        given.get("temperature", usual * narrowing) if tempered else 1,
+        given.get("prior_scale", choice.tempered_prior_scale / math.sqrt(temperature)),
+    )

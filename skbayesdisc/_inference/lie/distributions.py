@@ -15,7 +15,7 @@ from torch import Generator, Tensor
 _DEGREES_OF_FREEDOM = 5
 _EDGE = 2.0**-25  # Half of float32's step between uniform draws.
 
-Sampler = Callable[[Tensor, Generator], Tensor]
+Sampler = Callable[[Tensor, Generator | None], Tensor]
 
 
 class Base(NamedTuple):
@@ -28,38 +28,38 @@ class Base(NamedTuple):
     stretch_information: float = math.nan
 
 
-def _unit(out: Tensor, generator: Generator) -> Tensor:
+def _unit(out: Tensor, generator: Generator | None) -> Tensor:
     """Draw uniformly between 0 and 1, never either."""
     return out.uniform_(generator=generator).clamp_(_EDGE, 1 - 2 * _EDGE)
 
 
-def _gaussian(out: Tensor, generator: Generator) -> Tensor:
+def _gaussian(out: Tensor, generator: Generator | None) -> Tensor:
     return out.normal_(generator=generator)
 
 
-def _uniform(out: Tensor, generator: Generator) -> Tensor:
+def _uniform(out: Tensor, generator: Generator | None) -> Tensor:
     return out.uniform_(-1, 1, generator=generator)
 
 
-def _laplace(out: Tensor, generator: Generator) -> Tensor:
+def _laplace(out: Tensor, generator: Generator | None) -> Tensor:
     return _unit(out, generator).div_(_unit(torch.empty_like(out), generator)).log_()
 
 
-def _logistic(out: Tensor, generator: Generator) -> Tensor:
+def _logistic(out: Tensor, generator: Generator | None) -> Tensor:
     return _unit(out, generator).logit_()
 
 
-def _student_t(out: Tensor, generator: Generator) -> Tensor:
+def _student_t(out: Tensor, generator: Generator | None) -> Tensor:
     """Take one coordinate of a spherical t distribution in the plane."""
     radius = _unit(out, generator).pow_(-2 / _DEGREES_OF_FREEDOM).sub_(1).mul_(_DEGREES_OF_FREEDOM)
     return radius.sqrt_().mul_(_unit(torch.empty_like(out), generator).mul_(math.pi).cos_())
 
 
-def _cauchy(out: Tensor, generator: Generator) -> Tensor:
+def _cauchy(out: Tensor, generator: Generator | None) -> Tensor:
     return _unit(out, generator).sub_(0.5).mul_(math.pi).tan_()
 
 
-def _rayleigh(out: Tensor, generator: Generator) -> Tensor:
+def _rayleigh(out: Tensor, generator: Generator | None) -> Tensor:
     return _unit(out, generator).log_().mul_(-2).sqrt_()
 
 
@@ -71,7 +71,7 @@ def rayleigh(width: float) -> Base:
 def log_normal(width: float) -> Base:
     """Give the distribution of exp(width z), z standard normal."""
 
-    def fill(out: Tensor, generator: Generator) -> Tensor:
+    def fill(out: Tensor, generator: Generator | None) -> Tensor:
         return out.normal_(0, width, generator=generator).exp_()
 
     return Base(fill, math.exp(width**2 / 2), math.exp(2 * width**2))
@@ -81,7 +81,7 @@ def gamma(width: float) -> Base:
     """Give the gamma distribution of mean 1 and standard deviation ``width``."""
     shape = width**-2
 
-    def fill(out: Tensor, generator: Generator) -> Tensor:
+    def fill(out: Tensor, generator: Generator | None) -> Tensor:
         # Gamma(k + 1) U^(1/k) is Gamma(k), which spares a case for shapes below 1.
         larger = _marsaglia_tsang(shape + 1, out.flatten(), generator).view_as(out)
         return _unit(out, generator).pow_(1 / shape).mul_(larger).div_(shape)
@@ -89,7 +89,7 @@ def gamma(width: float) -> Base:
     return Base(fill, 1, 1 + width**2)
 
 
-def _marsaglia_tsang(shape: float, like: Tensor, generator: Generator) -> Tensor:
+def _marsaglia_tsang(shape: float, like: Tensor, generator: Generator | None) -> Tensor:
     """Draw from Gamma(shape >= 1) by rejection; torch's own sampler takes no generator."""
     d = shape - 1 / 3
     z = _gaussian(torch.empty_like(like), generator)

@@ -14,10 +14,19 @@ Shapes = tuple[tuple[int, ...], ...]
 
 
 class Prior(NamedTuple):
-    """Independent Gaussians, by tensors that broadcast to (members, n_parameters)."""
+    """Independent Gaussians, by tensors that broadcast to (members, n_parameters).
+
+    A ``width_precision`` takes the place of ``precision`` where the prior bears on q's widths.
+    """
 
     mean: Tensor
     precision: Tensor
+    width_precision: Tensor | None = None
+
+    @property
+    def on_widths(self) -> Tensor:
+        """The precision that bears on q's widths."""
+        return self.precision if self.width_precision is None else self.width_precision
 
     def gradient(self, at: Tensor, out: Tensor | None = None) -> Tensor:
         """Differentiate the negative log density, which is also its mean under symmetric noise."""
@@ -38,6 +47,8 @@ class Family(NamedTuple):
         The width of a symmetric base, in units.
     signs : {"paired", "weight", "node"}
         How the multiplicative group's magnitudes get their signs.
+    has_output : bool
+        Whether the last matrix is the output layer, which rotations leave free.
     """
 
     shapes: Shapes
@@ -45,6 +56,7 @@ class Family(NamedTuple):
     base: Base
     noise_scale: float
     signs: str
+    has_output: bool = True
 
     @property
     def n_parameters(self) -> int:
@@ -58,13 +70,19 @@ class Family(NamedTuple):
         return [part.unflatten(-1, (shape[0], -1)) for part, shape in pairs if len(shape) > 1]
 
 
-def units(shapes: Shapes, like: Tensor) -> Tensor:
-    """Give 1 / sqrt(fan-in) for each entry; a vector has the fan-in of the matrix before it."""
-    parts, fan_in = [], 1
+def fan_ins(shapes: Shapes) -> list[int]:
+    """Give each tensor's fan-in; a vector has that of the matrix before it."""
+    result, fan_in = [], 1
     for shape in shapes:
-        fan_in = math.prod(shape[1:]) if len(shape) > 1 else fan_in
-        parts.append(like.new_full((math.prod(shape),), fan_in**-0.5))
-    return torch.cat(parts)
+        fan_in = max(math.prod(shape[1:]), 1) if len(shape) > 1 else fan_in
+        result.append(fan_in)
+    return result
+
+
+def units(shapes: Shapes, like: Tensor) -> Tensor:
+    """Give 1 / sqrt(fan-in) for each entry of a parameter vector."""
+    pairs = zip(shapes, fan_ins(shapes), strict=True)
+    return torch.cat([like.new_full((math.prod(shape),), n**-0.5) for shape, n in pairs])
 
 
 class Group(ABC):
@@ -77,6 +95,8 @@ class Group(ABC):
 
     bases: ClassVar[tuple[str, ...]]  # The base distributions that make sense, the default first.
     tempered: ClassVar[bool] = True  # Whether it changes the entropy, which a temperature weighs.
+    learns_widths: ClassVar[bool] = False  # Whether a weight's width is free of its location.
+    elementwise: ClassVar[bool] = True  # Whether the element's last axis is that of the parameters.
     capturable: ClassVar[bool] = True  # Whether a CUDA graph can record the three operations.
 
     def __init__(self, element: Tensor, family: Family, prior: Prior) -> None:
@@ -95,7 +115,7 @@ class Group(ABC):
         """Give an element whose distribution lies near ``weights`` (members, n_parameters)."""
 
     @property
-    def pace(self) -> tuple[float, ...]:
+    def relative_rates(self) -> tuple[float, ...]:
         """Factors of the rate, along the element's axis -2."""
         return (1,)
 
@@ -120,9 +140,21 @@ class Group(ABC):
     def move(self, tangent: Tensor) -> None:
         """Multiply the element, in place, by exp(tangent); ``tangent`` may be overwritten."""
 
-    def as_prior(self) -> Prior | None:
-        """Give q as the prior for further rows, or None if its width cannot record certainty."""
-        return None
+    def anchor(self) -> None:
+        """Change the prior so that, without a loss, the element rests where it is.
+
+        Widths take q as their prior, which is Bayes' rule. Locations keep the precision they had.
+        """
+        self.prior = self.prior._replace(mean=self.centre())
+
+    def by_coordinate(self, values: Tensor) -> Tensor:
+        """Lay values (n_parameters,), constant in each tensor, along the element's last axis."""
+        return values
+
+    def centre(self) -> Tensor:
+        """Give the weights (members, n_parameters) at the base's mean."""
+        mean = self.element.new_full((), self.family.base.mean)
+        return self.act(mean.expand(len(self.element), 1, *self.noise_shape))[:, 0]
 
 
 def average(values: Tensor) -> Tensor:

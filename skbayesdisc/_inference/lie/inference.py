@@ -1,4 +1,4 @@
-"""The Lie-group rule as an inference method: a prior's width, a run, and draws."""
+"""The Lie-group rule as an inference method: score the ladder, train runs on it, and mix them."""
 
 from __future__ import annotations
 
@@ -9,18 +9,28 @@ from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Generator, Tensor
 from tqdm.auto import tqdm
 
-from skbayesdisc._inference.lie import GROUPS, automatic, selection
-from skbayesdisc._inference.lie.distributions import base_distribution
-from skbayesdisc._inference.lie.group import Family, Group, Prior, units
-from skbayesdisc._inference.lie.training import Plan, draw, train
-from skbayesdisc._inference.protocol import Checkpoint, DivergedError, Inference, Problem, Result
+from skbayesdisc._inference.lie import automatic, ladder, scoring
+from skbayesdisc._inference.lie.history import History
+from skbayesdisc._inference.lie.runs import Recipe, Runs, Start
+from skbayesdisc._inference.lie.scoring import Scores
+from skbayesdisc._inference.lie.summary import Summary
+from skbayesdisc._inference.lie.training import Plan
+from skbayesdisc._inference.protocol import (
+    Checkpoint,
+    DivergedError,
+    Inference,
+    Problem,
+    Result,
+    stacked,
+)
+from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.model import Model
 
 _DIVERGED = 100  # A run has diverged if it ends at this many times the loss that it began with.
-_PARAMETERS_PER_BLOCK = 2**16  # Up to here, the calls of a step cost more than its arithmetic.
+_DWARFING = 2  # A chunk this many times the earlier rows needs other rungs than they did.
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,8 @@ class LieRule(Inference):
 
     ``given`` holds those of the learning rate, noise scale, temperature and prior scale that are
     not automatic. If ``incremental``, the rows come on top of those that the checkpoint has seen.
-    The diagnostics are the epochs' ``losses`` a row.
+    The model's layers may be wider than the checkpoint's. The diagnostics are the epochs'
+    ``losses`` a row.
     """
 
     group: str = "affine"
@@ -46,135 +57,150 @@ class LieRule(Inference):
     verbose: bool = False
 
     def run(
-        self, problem: Problem, checkpoints: Sequence[Checkpoint], generator: torch.Generator
+        self, problem: Problem, checkpoints: Sequence[Checkpoint], generator: Generator
     ) -> list[Result]:
         model, data, _ = problem
-        before = checkpoints[0]
-        family = self._check_family(before)
+        before = self._recall(checkpoints[0], data.inputs)
+        n_fits = before.n_fits if before else 0
         # With one seed for all calls, the same errors would recur and add up.
-        n_fits = int(before.get("n_fits", 0))
         generator.manual_seed(generator.initial_seed() + n_fits)
-        plan, settings = self._plan(problem)
-        start = partial(self._start, model, settings, generator)
-        kept = [1.0] if "prior_scale" in self.given else before.get("width", [1.0])
-        width = data.inputs.new_tensor(kept)
-        # Only a fresh fit selects: a first chunk says little about what all the rows will need.
-        if self._selects_width(problem) and not before and not self.incremental:
-            width = selection.choose_width(start, model, data, plan, generator)
-        group = start(width.expand(len(checkpoints)), [c["element"] for c in checkpoints if c])
-        weight = float(data.weights.sum())
-        earlier = float(before.get("weight", 0)) if self.incremental else 0
+        earlier = before.summary if before and self.incremental else None
+        summary = Summary.of(data, generator, earlier)
+        plan = self._plan(data, earlier)
+        start = partial(Runs, self._recipe, problem, summary, generator)
+
+        scores = self._score(start, problem, plan, before, checkpoints[0], generator)
+        positions, shares = self._place(scores, model)
+        runs = _resumed(start, positions, before, checkpoints)
         if earlier:
-            share = weight / (earlier + weight)
-            plan = plan._replace(learning_rate=plan.learning_rate * share)
-            if posterior := group.as_prior():
-                group.prior = posterior
-            else:
-                plan = plan._replace(loss_factor=plan.loss_factor / share)
-        curves = self._train(group, problem, plan, generator)
-        draws = draw(group, self.n_draws, generator)
-        history = {
-            "family": family,
-            "width": width.tolist(),
-            "n_fits": n_fits + 1,
-            "weight": earlier + weight,
-        }
-        shared = {name: np.array(value) for name, value in history.items()}
+            runs.remember(earlier)
+        curves = self._train(runs, problem, plan).unflatten(1, (len(checkpoints), -1))
+
+        history = History(self._family, n_fits + 1, model.network.sizes, positions, scores, summary)
+        elements = runs.group.element.cpu().unflatten(0, (len(checkpoints), -1))
         return [
-            Result(own.numpy(), shared | {"element": element.numpy()}, {"losses": curve.numpy()})
-            for own, element, curve in zip(draws, group.element.cpu(), curves.T, strict=True)
+            Result(
+                self._mix(runs, member, shares),
+                history.arrays() | {"elements": elements[member].numpy().copy()},
+                {"losses": curves[:, member].numpy() @ shares},
+            )
+            for member in range(len(checkpoints))
         ]
 
     def floats_needed(self, problem: Problem, n_members: int) -> int:
-        n_parameters, sizes = problem.model.n_parameters, problem.model.network.sizes
-        activations = 3 * min(problem.data.n_rows, self.batch_size) * sum(sizes)
-        one_run = 12 * n_parameters + self.n_samples * (8 * n_parameters + activations)
-        n_runs = len(selection.WIDTHS) if self._selects_width(problem) else 1
-        return n_members * (n_runs * one_run + self.n_draws * n_parameters)
+        model, data, _ = problem
+        activations = 3 * min(data.n_rows, self.batch_size) * sum(model.network.sizes)
+        one_draw = 8 * model.n_parameters + activations
+        one_run = (12 + scoring.N_DRAWS) * model.n_parameters + self.n_samples * one_draw
+        n_rungs = self._recipe.ladder(model).n_rungs
+        n_pilots = n_rungs * scoring.N_FOLDS if n_rungs > 1 else 0
+        n_runs = max(n_members * self._n_runs(model), n_pilots)
+        return n_runs * one_run + (n_members + 1) * self.n_draws * model.n_parameters
 
     def block_size(self, problem: Problem) -> int:
-        return max(1, _PARAMETERS_PER_BLOCK // (problem.model.n_parameters * self.n_samples))
+        per_member = problem.model.n_parameters * self.n_samples * self._n_runs(problem.model)
+        return max(1, automatic.CHEAP_PARAMETERS // per_member)
 
-    def _check_family(self, checkpoint: Checkpoint) -> str:
-        """Name the family of distributions, refusing a checkpoint that belongs to another."""
-        family = f"group={self.group!r}, base_distribution={self.base!r}"
-        family += f", signs={self.signs!r}" if self.group == "multiplicative" else ""
-        if str(checkpoint.get("family", family)) != family:
+    @property
+    def _recipe(self) -> Recipe:
+        return Recipe(self.group, self.base, self.signs, self.given)
+
+    @property
+    def _family(self) -> str:
+        signs = f", signs={self.signs!r}" if self.group == "multiplicative" else ""
+        return f"group={self.group!r}, base_distribution={self.base!r}{signs}"
+
+    def _recall(self, checkpoint: Checkpoint, inputs: Tensor) -> History | None:
+        """Read a checkpoint, refusing one that belongs to another family of distributions."""
+        if not checkpoint:
+            return None
+        history = History.read(checkpoint, inputs)
+        if history.family != self._family:
             raise ValueError(
-                f"Training began with {checkpoint['family']} and cannot go on otherwise. To start "
+                f"Training began with {history.family} and cannot go on otherwise. To start "
                 "afresh, call fit with warm_start=False."
             )
-        return family
+        return history._replace(summary=history.summary.widened(inputs.shape[1]))
 
-    def _selects_width(self, problem: Problem) -> bool:
-        return "prior_scale" not in self.given and problem.data.n_rows <= selection.MOST_ROWS
+    def _plan(self, data: Dataset, earlier: Summary | None) -> Plan:
+        n_steps, share = automatic.n_steps(data.n_rows, self.batch_size), 1.0
+        if earlier:
+            n_steps = automatic.n_chunk_steps(data.n_rows, earlier.n_rows, self.batch_size)
+            share = 1 / (1 + earlier.weight / float(data.weights.sum()))
+        n_batches = math.ceil(data.n_rows / self.batch_size)
+        n_epochs = self.n_epochs or math.ceil(n_steps / n_batches)
+        usual = automatic.learning_rate(self.group, n_epochs * n_batches)
+        rate = self.given.get("learning_rate", usual) * automatic.chunk_rate_factor(share)
+        return Plan(n_epochs, self.batch_size, self.n_samples, rate, self.momentum, self.tol)
 
-    def _plan(self, problem: Problem) -> tuple[Plan, dict[str, float]]:
-        """Resolve all that is automatic."""
-        tempered = GROUPS[self.group].tempered
-        n_batches = math.ceil(problem.data.n_rows / self.batch_size)
-        n_epochs = self.n_epochs or automatic.n_epochs(n_batches)
-        given = dict(self.given)
-        if not tempered:
-            given.pop("temperature", None)
-        sizes = problem.model.n_parameters, n_epochs * n_batches
-        settings = automatic.settings(self.group, self.base, *sizes, given)
-        if not tempered:
-            settings["temperature"] = 1
-        plan = Plan(
-            n_epochs=n_epochs,
-            batch_size=self.batch_size,
-            n_samples=self.n_samples,
-            learning_rate=settings["learning_rate"],
-            momentum=self.momentum,
-            loss_factor=1 / settings["temperature"],
-            tol=self.tol,
-        )
-        return plan, settings
-
-    def _start(
+    def _score(
         self,
-        model: Model,
-        settings: dict[str, float],
-        generator: torch.Generator,
-        widths: Tensor,
-        elements: Sequence[np.ndarray] = (),
-    ) -> Group:
-        """Build the group under the tempered prior, at the given elements or at fresh ones.
+        start: Start,
+        problem: Problem,
+        plan: Plan,
+        before: History | None,
+        checkpoint: Checkpoint,
+        generator: Generator,
+    ) -> Scores:
+        """Score the rungs on a stream's new chunk, or else on folds."""
+        model, data, _ = problem
+        rungs = np.arange(self._recipe.ladder(model).n_rungs)
+        if len(rungs) == 1:
+            return Scores(np.zeros(1), 0)
+        if before and self.incremental and data.weights.sum() < _DWARFING * before.summary.weight:
+            draws = _resumed(start, rungs, before, [checkpoint]).draw(scoring.N_DRAWS)
+            return scoring.prequential(
+                model, draws, data, before.scores, before.summary.weight, generator
+            )
+        return scoring.pilot(start, rungs, model, data, plan, generator)
 
-        ``widths`` holds each member's factor on the scale of its weights' prior.
+    def _n_runs(self, model: Model) -> int:
+        n_runs = automatic.n_runs(model.n_parameters, stream=self.incremental)
+        return min(n_runs, self._recipe.ladder(model).n_rungs)
+
+    def _place(self, scores: Scores, model: Model) -> tuple[np.ndarray, np.ndarray]:
+        """Give the runs' positions and their shares of the draws.
+
+        One fit puts its runs where the scores are good. A stream keeps them on separate rungs,
+        which its further chunks can then tell apart.
         """
-        kind, noise = GROUPS[self.group], settings["noise_scale"]
-        shapes = (*model.network.tensor_shapes, (model.likelihood.n_parameters,))
-        unit = units(shapes, widths)
-        family = Family(shapes, unit, base_distribution(self.base, noise), noise, self.signs)
-        scale = (settings["prior_scale"] * unit).repeat(len(widths), 1)
-        for weight in model.network.weights(scale):
-            weight.mul_(widths[:, None, None])
-        if elements:
-            element = unit.new_tensor(np.stack(elements))
-        else:
-            weights = torch.empty_like(scale).normal_(generator=generator) * unit
-            element = kind.start(weights, family, generator)
-        return kind(element, family, Prior(unit.new_zeros(()), scale**-2 / settings["temperature"]))
+        shares, n_runs = ladder.shares(*scores), self._n_runs(model)
+        if not self.incremental:
+            return ladder.positions(shares, n_runs), np.full(n_runs, 1 / n_runs)
+        best = np.sort(np.argsort(-shares, kind="stable")[:n_runs])
+        return best.astype(float), shares[best] / shares[best].sum()
 
-    def _train(
-        self, group: Group, problem: Problem, plan: Plan, generator: torch.Generator
-    ) -> Tensor:
-        """Train, with a progress bar, and give the losses (epochs, members) unless it diverges."""
+    def _train(self, runs: Runs, problem: Problem, plan: Plan) -> Tensor:
+        """Train, with a progress bar, and give the losses (epochs, runs) unless it diverges."""
         model, data, _ = problem
         batch = data.section(0, plan.batch_size)
-        first = draw(group, 1, generator)[:, 0].to(data.inputs.device)
-        at_start = (model.loss(first, batch) / batch.weights.sum()).cpu()
+        at_start = (model.loss(runs.draw(1)[:, 0], batch) / batch.weights.sum()).cpu()
         rounds = []
         with tqdm(total=plan.n_epochs, unit="epoch", disable=not self.verbose) as bar:
-            for losses in train(group, model, data, plan, generator):
+            for losses in runs.train(data, plan):
                 rounds.append(losses)
                 bar.set_postfix(loss=float(losses[-1].mean()), refresh=False)
                 bar.update(len(losses))
                 if not losses.isfinite().all():
                     break
         settled = rounds[-1].median(0).values < _DIVERGED * at_start.clamp(min=1)
-        if not (settled.all() and group.element.isfinite().all()):
+        if not (settled.all() and runs.group.element.isfinite().all()):
             raise DivergedError(f"Training diverged at learning_rate={plan.learning_rate:.3g}.")
         return torch.cat(rounds)
+
+    def _mix(self, runs: Runs, member: int, shares: np.ndarray) -> np.ndarray:
+        """Draw from a member's runs in proportion to their shares."""
+        counts = enumerate(ladder.allot(shares, self.n_draws).tolist(), member * len(shares))
+        return np.concatenate([runs.draw(n, slice(i, i + 1))[0].cpu().numpy() for i, n in counts])
+
+
+def _resumed(
+    start: Start, positions: np.ndarray, before: History | None, members: Sequence[Checkpoint]
+) -> Runs:
+    """Give each member a run at each position, from the nearest element that it has, if any."""
+    runs = start(np.tile(positions, len(members)))
+    if before:
+        nearest = abs(positions[:, None] - before.positions).argmin(1)
+        elements = stacked(members, "elements", runs.group.element)[:, nearest]
+        runs.resume(elements.flatten(0, 1), before.sizes)
+    return runs

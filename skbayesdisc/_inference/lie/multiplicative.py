@@ -32,7 +32,8 @@ class Multiplicative(Group):
         if family.signs == "paired":
             terms = [weights.clamp(min=0) + floor, weights.clamp(max=0) - floor]
             return torch.stack(terms, dim=1) / family.base.mean
-        signs = torch.empty_like(weights).uniform_(-1, 1, generator=generator)
+        by_chance = torch.empty_like(weights).uniform_(-1, 1, generator=generator)
+        signs = torch.where(weights == 0, by_chance, weights)
         if family.signs == "node":
             for outgoing in family.matrices(signs):
                 outgoing[..., 0::2], outgoing[..., 1::2] = 1, -1
@@ -50,9 +51,16 @@ class Multiplicative(Group):
 
     def direction(self, noise: Tensor, weights: Tensor, gradient: Tensor) -> Tensor:
         slope = average(noise.mul_(gradient.unsqueeze(2)))
-        precision = self.prior.precision.unsqueeze(-2)
+        precision = self.prior.width_precision  # Once anchored, each magnitude has its own.
+        if precision is None:
+            precision = self.prior.precision.unsqueeze(-2)
         slope.addcmul_(self.element, precision, value=self.family.base.mean_square)
         return slope.mul_(self.element).sub_(1)
 
     def move(self, tangent: Tensor) -> None:
         self.element.mul_(tangent.exp_())
+
+    def anchor(self) -> None:
+        """Hold each magnitude, which is a width, by the prior of its own mean square."""
+        precision = self.element**-2 / self.family.base.mean_square
+        self.prior = self.prior._replace(width_precision=precision)

@@ -23,6 +23,7 @@ class Natural(Group):
     """The element stacks m and P, to shape (members, 2, n_parameters)."""
 
     bases = ("gaussian",)
+    learns_widths = True
 
     @staticmethod
     def start(weights: Tensor, family: Family, generator: Generator) -> Tensor:
@@ -30,7 +31,7 @@ class Natural(Group):
         return torch.stack([weights, precision.expand_as(weights)], dim=1)
 
     @property
-    def pace(self) -> tuple[float, ...]:
+    def relative_rates(self) -> tuple[float, ...]:
         return 1, 0.3  # Y_P is mostly noise: at the full rate some P stray far, and drag m along.
 
     def act(self, noise: Tensor) -> Tensor:
@@ -40,7 +41,7 @@ class Natural(Group):
         tangent, deviation = self._workspace[:, :2], self._deviation()
         shift = self.prior.gradient(self.element[:, 0], out=tangent[:, 0])
         shift.add_(average(gradient)).mul_(deviation)
-        slope = average(noise.mul_(gradient)).addcmul_(self.prior.precision, deviation)
+        slope = average(noise.mul_(gradient)).addcmul_(self.prior.on_widths, deviation)
         torch.addcmul(slope.new_ones(()), slope, deviation, value=-1, out=tangent[:, 1])
         return tangent
 
@@ -51,9 +52,9 @@ class Natural(Group):
         mean.addcdiv_(shift.mul_(self._deviation()), factor)
         precision.mul_(factor)
 
-    def as_prior(self) -> Prior:
-        """Give this Gaussian."""
-        return Prior(*self.element.clone().unbind(1))
+    def anchor(self) -> None:
+        mean, precision = self.element.clone().unbind(1)
+        self.prior = Prior(mean, self.prior.precision, precision)
 
     def _deviation(self) -> Tensor:
         return torch.rsqrt(self.element[:, 1], out=self._workspace[:, 2])

@@ -13,7 +13,8 @@ from torch import Generator, Tensor
 
 from skbayesdisc._inference.lie.distributions import Base
 
-N_OFFSETS = 2**15
+STEPS_PER_POOL = 50  # Enough to make the drawing a small share of the steps' time.
+N_OFFSETS = 2**15  # So many that two of a pool's steps rarely read the same window.
 
 
 class NoisePool:

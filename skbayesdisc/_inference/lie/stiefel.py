@@ -13,6 +13,7 @@ the last layer follow the additive rule.
 """
 
 import math
+from functools import cached_property
 
 import torch
 from torch import Generator, Tensor
@@ -38,6 +39,7 @@ class Stiefel(Group):
 
     bases = ("gaussian",)
     tempered = False
+    elementwise = False
     capturable = False  # Some of the solvers that torch picks on CUDA synchronise.
 
     @staticmethod
@@ -45,7 +47,8 @@ class Stiefel(Group):
         gains = []
         for frame in _frames(family, weights):
             gains.append(frame.norm(dim=-2))
-            frame.copy_(torch.linalg.qr(frame).Q)
+            U, _, Vh = torch.linalg.svd(frame, full_matrices=False)
+            frame.copy_(U @ Vh)  # The polar factor: the nearest orthonormal frame.
         return torch.cat([weights, *gains], dim=1)
 
     def act(self, noise: Tensor) -> Tensor:
@@ -62,7 +65,9 @@ class Stiefel(Group):
         centre, gains = self._split(self.element[:, None])
         tangent = torch.empty_like(self.element)
         turns, stretches = self._split(tangent[:, None])
-        torch.add(self.prior.gradient(centre[:, 0]), average(gradient), out=turns[:, 0])
+        if self.prior.mean.ndim:  # Its pull, unlike that towards 0, also turns the frames.
+            gradient.sub_((self.prior.mean * self.prior.precision).unsqueeze(-2))
+        torch.addcmul(average(gradient), centre[:, 0], self.prior.precision, out=turns[:, 0])
         turns.mul_(self.family.unit)
         vectors = (centre, weights, gradient, self.prior.precision.unsqueeze(-2), turns)
         for gain, stretch, frame, drawn, slope, precision, turn in zip(
@@ -87,22 +92,24 @@ class Stiefel(Group):
         for gain, stretch in zip(gains, stretches, strict=True):
             gain.mul_(stretch.exp_())
 
+    def by_coordinate(self, values: Tensor) -> Tensor:
+        return torch.cat([values, *(frame[0] for frame in _frames(self.family, values))])
+
     def _split(self, vector: Tensor) -> tuple[Tensor, list[Tensor]]:
         """View the parameters, and each hidden layer's gains as (..., 1, m)."""
-        family = self.family
-        lengths = [family.n_parameters, *(min(s) for s in _matrix_shapes(family)[:-1])]
-        parameters, *gains = vector.split_with_sizes(lengths, dim=-1)
+        parameters, *gains = vector.split_with_sizes(self._lengths, dim=-1)
         return parameters, [gain.unsqueeze(-2) for gain in gains]
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        family = self.family
+        return [family.n_parameters, *(frame.shape[-1] for frame in _frames(family, family.unit))]
 
 
 def _frames(family: Family, parameters: Tensor) -> list[Tensor]:
     """View each hidden layer's weights as (..., n, m) with n >= m."""
-    hidden = family.matrices(parameters)[:-1]
+    hidden = family.matrices(parameters)[: -1 if family.has_output else None]
     return [weight if weight.shape[-2] > weight.shape[-1] else weight.mT for weight in hidden]
-
-
-def _matrix_shapes(family: Family) -> list[tuple[int, int]]:
-    return [(shape[0], math.prod(shape[1:])) for shape in family.shapes if len(shape) > 1]
 
 
 def _entry(frame: Tensor) -> float:

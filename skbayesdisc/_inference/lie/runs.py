@@ -1,0 +1,146 @@
+"""Runs of the rule on one problem, each at its own position on the ladder, as one tensor axis."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Generator, Tensor
+
+from skbayesdisc._inference.lie import GROUPS, automatic, prior
+from skbayesdisc._inference.lie.distributions import base_distribution
+from skbayesdisc._inference.lie.group import Family, Group, Prior, units
+from skbayesdisc._inference.lie.ladder import Ladder
+from skbayesdisc._inference.lie.rehearsal import Rehearsal
+from skbayesdisc._inference.lie.summary import Summary
+from skbayesdisc._inference.lie.training import Objective, Plan, train
+from skbayesdisc._inference.protocol import Problem
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.model import Model
+from skbayesdisc._model.network import Network
+
+# In units. Weights out of a new hidden unit must not upset a trained network. Those out of a new
+# input meet zeros in all earlier rows, and a magnitude or gain that began near 0 would grow slowly.
+_FROM_NEW_UNIT, _FROM_NEW_INPUT = 0.05, 0.5
+
+
+class Recipe(NamedTuple):
+    """The names of a family of distributions, and the settings that are not automatic."""
+
+    group: str
+    base: str
+    signs: str
+    given: Mapping[str, float]
+
+    def ladder(self, model: Model) -> Ladder:
+        """Give the rungs for a model of this size."""
+        return Ladder.build(self.group, self.base, model.n_parameters, self.given)
+
+
+class Runs:
+    """A ``group`` with one element for each position, at first near a random network.
+
+    ``summary`` describes the inputs of all the rows so far.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        problem: Problem,
+        summary: Summary,
+        generator: Generator,
+        positions: np.ndarray,
+    ) -> None:
+        self._model = model = problem.model
+        self._generator, unit = generator, prior.unit(problem)
+        noise, temperature, scale = automatic.scales(*recipe[:2], model.n_parameters, recipe.given)
+        self._temperatures, widths = map(unit.new_tensor, recipe.ladder(model).at(positions))
+        adaptive = "prior_scale" not in recipe.given
+        self._relevance = prior.Relevance(problem, unit, summary.variances()) if adaptive else None
+        tempered_scale = scale * math.sqrt(temperature)
+        precision = prior.deviations(model, unit, tempered_scale, widths, free=adaptive) ** -2
+        # The likelihood's standard normal prior is tempered with the loss, to keep its say.
+        model.likelihood_parameters(precision).copy_(1 / self._temperatures[:, None])
+        self._first_precision = model.network.weights(precision)[0].clone()
+
+        kind, base = GROUPS[recipe.group], base_distribution(recipe.base, noise)
+        family = Family(prior.shapes(model), unit, base, noise, recipe.signs)
+        self._start = torch.empty_like(precision).normal_(generator=generator) * unit
+        model.likelihood_parameters(self._start).zero_()
+        element = kind.start(self._start.clone(), family, generator)
+        self._earlier: Rehearsal | None = None
+        self.group: Group = kind(element, family, Prior(unit.new_zeros(()), precision))
+
+    def resume(self, elements: Tensor, sizes: tuple[int, ...]) -> None:
+        """Go on from the elements of a network whose layers had these sizes, or smaller ones."""
+        group, network = self.group, self._model.network
+        if sizes == network.sizes:
+            group.element.copy_(elements)
+            return
+        if self._relevance:
+            self._relevance.n_known = sizes[0]
+        smaller = Model(Network(sizes, network.activation), self._model.likelihood)
+        shapes = prior.shapes(smaller)
+        family = group.family._replace(shapes=shapes, unit=units(shapes, elements))
+        weights, kept = (
+            _FROM_NEW_UNIT * self._start,
+            _embedding(smaller, self._model, elements.device),
+        )
+        network.weights(weights)[0].mul_(_FROM_NEW_INPUT / _FROM_NEW_UNIT)
+        for new, start, fan_in, fan_out in zip(
+            network.weights(weights), network.weights(self._start), sizes, sizes[1:], strict=False
+        ):
+            new[:, fan_out:, :fan_in] = start[:, fan_out:, :fan_in]  # New units see the old inputs.
+        weights[:, kept] = type(group)(elements, family, group.prior).centre()
+        group.element.copy_(group.start(weights, group.family, self._generator))
+        if group.elementwise:
+            group.element[..., kept] = elements
+
+    def remember(self, summary: Summary) -> None:
+        """Keep what the runs have learned from these rows, while they are trained on others."""
+        self.group.anchor()
+        self._earlier = Rehearsal(
+            summary, self._model, self.group, self._temperatures, self._generator
+        )
+
+    def train(self, data: Dataset, plan: Plan) -> Iterator[Tensor]:
+        """Train the runs, yielding each round's losses (epochs, runs)."""
+        objective = Objective(self._model, data, self._temperatures, self._earlier)
+        self._weigh_inputs()
+        for losses in train(self.group, objective, plan, self._generator):
+            self._weigh_inputs()
+            yield losses
+
+    def draw(self, n_draws: int, runs: slice = slice(None)) -> Tensor:
+        """Draw parameters (runs, n_draws, n_parameters), in mirrored pairs if the base allows."""
+        group = type(self.group)(self.group.element[runs], self.group.family, self.group.prior)
+        element, base = group.element, group.family.base
+        noise = element.new_empty(len(element), 1, *group.noise_shape)
+        draws = element.new_empty(len(element), n_draws, group.family.n_parameters)
+        for i, out in enumerate(draws.unbind(1)):
+            mirrored = i % 2 and base.mean == 0
+            out.copy_(
+                group.act(noise.neg_() if mirrored else base.fill(noise, self._generator))[:, 0]
+            )
+        return draws
+
+    def _weigh_inputs(self) -> None:
+        if self._relevance:
+            first = self._model.network.weights(self.group.prior.precision)[0]
+            torch.div(self._first_precision, self._relevance(self.group.centre()), out=first)
+
+
+Start = Callable[[np.ndarray], Runs]  # Makes fresh runs at the given positions.
+
+
+def _embedding(smaller: Model, larger: Model, device: torch.device) -> Tensor:
+    """Give the places, in the larger model's parameter vector, of the smaller one's parameters."""
+    places, parts = torch.arange(larger.n_parameters, device=device), []
+    for (weight, bias), (fan_out, fan_in) in zip(
+        larger.network.layers(places), smaller.network.shapes, strict=True
+    ):
+        parts += [weight[:fan_out, :fan_in].flatten(), bias[:fan_out]]
+    return torch.cat([*parts, larger.likelihood_parameters(places)])

@@ -1,0 +1,128 @@
+"""Each rung's log likelihood on unseen rows: held-out folds, or a stream's next chunk."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Generator, Tensor
+
+from skbayesdisc._inference.lie.runs import Start
+from skbayesdisc._inference.lie.training import Plan
+from skbayesdisc._model.dataset import Dataset
+from skbayesdisc._model.model import Model
+
+N_FOLDS = 3
+N_DRAWS = 16  # In mirrored pairs. Fewer would count their own scatter against the hot rungs.
+_ENOUGH_ROWS = 1200  # Held out. Further folds would cost more than their scores are worth.
+_MOST_ROWS = 4096  # Of a chunk, to be scored.
+_WORST_ROW = 7  # Nats behind the best rung, which keeps one row from deciding.
+
+# A pilot takes half the final run's steps, but only as many as make this number times the
+# parameters: a large network fits few rows sooner. It never falls under a twelfth, nor under 60.
+_WORK, _LEAST_SHARE, _LEAST_STEPS = 2**23, 1 / 12, 60
+_LEAST_EPOCHS = 10  # Over a sample of the rows, if need be. A shorter pilot hides overfitting.
+_SHIFTED = 12  # A chi-square of one degree of freedom exceeds this once in two thousand chunks.
+
+
+class Scores(NamedTuple):
+    """The rungs' log likelihoods, summed over rows of a total ``weight``."""
+
+    sums: np.ndarray
+    weight: float
+
+
+def pilot(
+    start: Start,
+    rungs: np.ndarray,
+    model: Model,
+    data: Dataset,
+    plan: Plan,
+    generator: Generator,
+) -> Scores:
+    """Score short runs on folds of the rows."""
+    n_rungs = len(rungs)
+    final = plan.n_epochs * math.ceil(data.n_rows / plan.batch_size)
+    n_steps = min(final / 2, max(_WORK / model.n_parameters, final * _LEAST_SHARE, _LEAST_STEPS))
+    kept = (N_FOLDS - 1) / N_FOLDS
+    n_rows = n_steps * plan.batch_size / min(plan.n_epochs, _LEAST_EPOCHS) / kept
+    data = _sample(data, max(round(n_rows), N_FOLDS), generator)
+    n_folds = min(math.ceil(_ENOUGH_ROWS * N_FOLDS / data.n_rows), N_FOLDS)
+    held_out = fold_shares(data.weights[0], generator)[:n_folds, None]
+
+    weights = (data.weights * (1 - held_out) / kept).repeat_interleave(n_rungs, 0)
+    used = weights.any(0)[0].nonzero()[:, 0]
+    training = Dataset(data.inputs[used], data.targets[:, used], weights[..., used])
+    n_epochs = math.ceil(n_steps / math.ceil(training.n_rows / plan.batch_size))
+    runs = start(np.tile(rungs, n_folds))
+    for _ in runs.train(training, plan._replace(n_epochs=n_epochs)):
+        pass
+
+    sums = np.zeros(n_rungs)
+    for fold, share in enumerate(held_out):
+        rows = data.reweighted(share)
+        draws = runs.draw(N_DRAWS, slice(fold * n_rungs, (fold + 1) * n_rungs))
+        sums += _log_likelihoods(model, draws, rows.take(rows.weights[0].nonzero()[:, 0]))
+    return Scores(sums, float((data.weights * held_out).sum()))
+
+
+def prequential(
+    model: Model,
+    draws: Tensor,
+    data: Dataset,
+    earlier: Scores,
+    earlier_weight: float,
+    generator: Generator,
+) -> Scores:
+    """Score draws (runs, draws, n_parameters) on a chunk that they are about to be trained on.
+
+    The ``earlier`` scores fade as the rows grow, having been earned by runs that knew less.
+
+    A chunk whose labels have shifted, as in a file sorted by class, favours whichever run knows
+    least, and says nothing of which is best. Such a chunk leaves residuals that do not cancel, so
+    it is discounted by the chi-square of their sum under the run that fits it best.
+    """
+    data = _sample(data, _MOST_ROWS, generator)
+    sums, weight = _log_likelihoods(model, draws, data), float(data.weights.sum())
+    best = draws[sums.argmax()]
+    outputs, ones = model.network.outputs(best, data.inputs), torch.ones_like(data.weights)
+    arguments = outputs, model.likelihood_parameters(best), data.targets, ones
+    residuals = model.likelihood.gradient(*arguments)[0].mean(0).double()
+    shares = data.weights[0].double()
+    variance = residuals.square() @ shares * (1 + weight / earlier_weight)
+    chi_square = float((residuals @ shares).square().sum() / (variance.sum() + 1e-30))
+    likeness = 1 / (1 + (chi_square / _SHIFTED) ** 4)
+    sums, weight = likeness * sums, likeness * weight
+    fading = earlier_weight / (earlier_weight + weight)
+    return Scores(fading * earlier.sums + sums, fading * earlier.weight + weight)
+
+
+def fold_shares(weights: Tensor, generator: Generator) -> Tensor:
+    """Deal the rows out to folds; give the share (folds, rows) of each row's weight in each fold.
+
+    A row of weight 5 is dealt five times, as five equal rows would be.
+    """
+    copies = weights.round().clamp(min=1)
+    first = torch.randperm(len(weights), generator=generator, device=weights.device)
+    turns = (first + torch.arange(N_FOLDS, device=weights.device).unsqueeze(1)) % N_FOLDS
+    return ((copies + turns) / N_FOLDS).floor() / copies
+
+
+def _sample(data: Dataset, n_rows: int, generator: Generator) -> Dataset:
+    if data.n_rows <= n_rows:
+        return data
+    return data.take(
+        torch.randperm(data.n_rows, generator=generator, device=generator.device)[:n_rows]
+    )
+
+
+def _log_likelihoods(model: Model, draws: Tensor, data: Dataset) -> np.ndarray:
+    """Sum each run's log predictive probability of the rows, less the best run's for each row."""
+    sums = draws.new_zeros(len(draws), dtype=torch.float64)
+    for rows in data.sections(draws.shape[1] * max(model.network.sizes[1:])) if data.n_rows else []:
+        by_run = torch.stack([model.log_probability(run, rows).logsumexp(0) for run in draws])
+        by_run = by_run.nan_to_num(-1e30, -1e30, -1e30)  # Those of a run that has diverged.
+        sums += (by_run - by_run.amax(0)).clamp(min=-_WORST_ROW) @ rows.weights[0]
+    return sums.cpu().numpy()
