@@ -1,14 +1,15 @@
-"""Compare partial_fit on ten chunks with one fit, on tables of up to 2,000 training rows.
+"""Compare partial_fit on ten chunks with one fit, at defaults, on tables or on images.
 
-python -m benchmarks.lie_chunks [folder of CSV files] [--group affine] [--temperature 1]
+python -m benchmarks.lie_chunks [--tables folder] [--data mnist.npz] [--group affine]
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
+from benchmarks.lie_images import image_parser, read_images
 from benchmarks.protocol import Split, read_tables, relative_log_loss, splits
 from skbayesdisc import LieGroupBayesClassifier
 
@@ -23,24 +24,24 @@ def _losses(model: LieGroupBayesClassifier, split: Split) -> list[float]:
 
 
 def main() -> None:
-    """Print the relative log losses on each table's first split, and their means."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?")
+    """Print the relative log losses on the images, or on each table's first split."""
+    parser = image_parser(__doc__)
+    parser.add_argument("--tables", type=Path, help="a folder of CSV files, in place of images")
     parser.add_argument("--group", default="affine")
-    parser.add_argument("--temperature", type=float)
     options = parser.parse_args()
-    model = LieGroupBayesClassifier(
-        group=options.group, temperature=options.temperature or "auto", random_state=0
-    )
-    losses = {
-        name: _losses(model, next(splits(name, frame, max_rows=2000)))
-        for name, frame in read_tables(options.folder).items()
-    }
+    if options.tables:
+        tables = read_tables(options.tables).items()
+        problems = [next(splits(name, frame, max_rows=2000)) for name, frame in tables]
+    else:
+        X, y, X_test, y_test = read_images(options)
+        problems = [Split("images", 0, pd.DataFrame(X), y, pd.DataFrame(X_test), y_test)]
+    model = LieGroupBayesClassifier(group=options.group, random_state=0)
+    losses = {split.table: _losses(model, split) for split in problems}
     n_close = sum(chunked <= 1.1 * whole for whole, chunked in losses.values())
     print(f"{'':20}{'one fit':>9}{'chunks':>9}{'ratio':>7}")
     for name, (whole, chunked) in [*losses.items(), ("mean", np.mean([*losses.values()], axis=0))]:
-        print(f"{name:20}{whole:9.3f}{chunked:9.3f}{chunked / whole:7.2f}")
-    print(f"Within 10% on {n_close} of {len(losses)} tables.")
+        print(f"{name:20}{whole:9.4f}{chunked:9.4f}{chunked / whole:7.2f}")
+    print(f"Within 10% on {n_close} of {len(losses)}.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """The slides' CIFAR-10 row: a multilayer perceptron, trained by the optimiser on crops and flips.
 
 python -m benchmarks.lie_cifar [--data cifar10.npz] [--validate] [--seeds 1]
+
+In the file, an image is a row of 3,072 bytes, a colour at a time.
 """
 
 import time
@@ -22,7 +24,10 @@ SIDE = 32
 
 # Chosen on the last 10,000 training images, as under --validate. The rest is at its default.
 EPOCHS = 20
-SETTINGS = {"additive": {}, "multiplicative": {}}
+SETTINGS = {
+    "additive": {"noise_scale": 0.5, "lr": 0.04},
+    "multiplicative": {"noise_scale": 0.3, "lr": 0.04, "temperature": 0.0037},
+}
 
 
 def whitening(X: Tensor) -> Callable[[Tensor], Tensor]:

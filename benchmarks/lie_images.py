@@ -24,9 +24,9 @@ HIDDEN = (512, 256, 256)
 N_HELD_OUT = 10_000
 
 # Chosen on the last 10,000 of MNIST's training rows, as under --validate.
-# What is not listed is at its default.
+# What is not listed is at its default. A given prior scale makes one posterior, as in the slides.
 SETTINGS = {
-    "additive": {"max_iter": 25, "noise_scale": 0.8},
+    "additive": {"max_iter": 25, "noise_scale": 0.8, "prior_scale": 15},
     "multiplicative": {
         "max_iter": 70,
         "noise_scale": 0.5,
@@ -34,9 +34,9 @@ SETTINGS = {
         "prior_scale": 30,
         "learning_rate": 0.03,
     },
-    "affine": {"max_iter": 10},
-    "natural": {"max_iter": 10},
-    "stiefel": {"max_iter": 10, "batch_size": 1000},
+    "affine": {"max_iter": 10, "prior_scale": 15, "learning_rate": 0.11},
+    "natural": {"max_iter": 10, "prior_scale": 15, "learning_rate": 0.11},
+    "stiefel": {"max_iter": 10, "batch_size": 1000, "prior_scale": 23},
     "MLPClassifier": {"max_iter": 10},
 }
 

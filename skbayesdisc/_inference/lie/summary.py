@@ -73,12 +73,12 @@ class Summary(NamedTuple):
         """Fill up with empty clusters and directions, to a size that the rows do not affect."""
         lengths = *[_MOST_CLUSTERS] * 3, min(_MOST_DIRECTIONS, len(self.squares)), len(self.squares)
         pairs = zip(self, lengths, strict=True)
-        return self._make(torch.cat([a, a.new_zeros(n - len(a), *a.shape[1:])]) for a, n in pairs)
+        return Summary(*(torch.cat([a, a.new_zeros(n - len(a), *a.shape[1:])]) for a, n in pairs))
 
     def stripped(self) -> Summary:
         """Undo `padded`."""
         clusters = (part[self.counts > 0] for part in self[:3])
-        return self._make([*clusters, self.directions[self.directions.any(1)], self.squares])
+        return Summary._make([*clusters, self.directions[self.directions.any(1)], self.squares])
 
     def widened(self, n_inputs: int) -> Summary:
         """Append inputs that were zero in all the rows."""
