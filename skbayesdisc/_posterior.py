@@ -56,7 +56,9 @@ class Component(Record, kind="component"):
         network, rows = self.model.network, torch.from_numpy(inputs)
         novel = None if self.novelty is None else self.novelty.inputs(matrix)
         beyond = None if self.trend is None else self.trend.inputs(matrix)
-        floats_per_draw = len(rows) * max(network.sizes[1:]) + network.n_parameters
+        # Weights are read once, so need the cache less than units do. For one row, this discount
+        # makes a default model one block, which nearly halves the time.
+        floats_per_draw = len(rows) * max(network.sizes[1:]) + network.n_parameters // 4
         step = max(1, _FLOATS_PER_BLOCK // floats_per_draw)
         draws = torch.from_numpy(np.require(self.draws, requirements="W"))  # Or torch would warn.
         layers, own = network.layers(draws), self.model.likelihood_parameters(draws).double()

@@ -22,8 +22,8 @@ from skbayesdisc._tables.schema import Schema
 from skbayesdisc.inspection._rows import Rows, checked_table
 
 _ENDS = 0.02, 0.98  # Beyond these quantiles a few outliers would take most of the grid.
-_DAY, _WEEK = 86400, 7 * 86400
-_POINTS_A_CYCLE = 7  # Fewer cannot show the three harmonics that a day and a week each have.
+# The seconds in a week and in a day, and the points that it takes to show their 3 and 6 harmonics.
+_CYCLES = {7 * 86400: 7, 86400: 13}
 
 
 class Effect(NamedTuple):
@@ -164,8 +164,8 @@ def _grid(reader: Reader, own: np.ndarray, size: int) -> tuple[np.ndarray, np.nd
     grid = np.r_[grid, [np.nan] * n_gaps]
     if reader.column_kind != "date":
         return grid, grid[:, None]
-    for cycle in _WEEK, _DAY:
-        if step * _POINTS_A_CYCLE > cycle:  # Move each row by whole cycles, to the nearest place.
+    for cycle, n_points in _CYCLES.items():
+        if step * n_points > cycle:  # Move each row by whole cycles, to the nearest place.
             own = np.where(np.isnan(own), np.resize(known, len(own)), own)
             return _dates(grid), _dates(own + cycle * np.round((grid[:, None] - own) / cycle))
     return _dates(grid), _dates(grid[:, None])
@@ -208,5 +208,5 @@ def _fields(rows: Rows, cells: np.ndarray, schema: Schema, column: int) -> np.nd
     if cells.dtype.kind != "f" or np.isnan(cells).any():
         return fields
     own = rows.fields(schema, column)
-    own[:, 0] = fields[:, 0]
+    own[:, 0] = cells
     return own

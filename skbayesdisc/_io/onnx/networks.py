@@ -48,23 +48,23 @@ def outputs(component: Component, matrix: Any, encoded: Any, dtype: Any) -> Any:
         (w.numpy().astype(dtype), b.numpy().astype(dtype)) for w, b in network.layers(draws)
     )
     # With a row of ones, the first layers of all draws are one product.
-    rows = np.concatenate([encoded, np.full_like(matrix[:, :1], 1)], 1).astype(dtype)
+    rows = np.concatenate([encoded, np.full_like(matrix[:, :1], 1)], 1).astype(dtype).T
     usual = np.concatenate([weight, bias[..., None]], -1), rows
     forward = partial(_forward, network.activation, later, usual)
     if component.novelty is None:
         result = forward()
     else:
-        surprises = component.novelty.surprises(matrix).astype(dtype)
+        surprises = component.novelty.surprises(matrix).astype(dtype).T
         novel = component.novelty.weights.astype(dtype), surprises
         result = branch(surprises.sum(0).sum(0) > 0, partial(forward, novel), forward)
     if component.trend is not None and len(component.trend.fields):
         by_output = component.trend.weights[:, None] * np.eye(network.sizes[-1], 1)
-        result = result + _product(by_output, component.trend.ramps(matrix))
+        result = result + _product(by_output, component.trend.ramps(matrix).T)
     return result
 
 
 def _forward(activation: str, later: list[Any], *first: tuple[np.ndarray, Any]) -> Any:
-    """Go through the layers. The first is a sum of weights (draws, units, n) times (rows, n).
+    """Go through the layers. The first is a sum of weights (draws, units, n) times (n, rows).
 
     Sines and other units are kept in separate arrays, since joining them would cost a copy.
     """
@@ -83,9 +83,10 @@ def _forward(activation: str, later: list[Any], *first: tuple[np.ndarray, Any]) 
 
 
 def _product(weights: np.ndarray, rows: Any) -> Any:
-    """Multiply (draws, units, n) by (rows, n) in one product, to give (draws, units, rows)."""
+    """Multiply (draws, units, n) by (n, rows) in one product, to give (draws, units, rows)."""
     stacked = weights.reshape(-1, weights.shape[-1])
-    product = Symbol(stacked @ rows.like.T, "Gemm", stacked, rows, transB=1)
+    # Older runtimes fuse a MatMul with the transposition before it, and then lack it for float64.
+    product = Symbol(stacked @ rows.like, "Gemm", stacked, rows)
     return product.reshape(*weights.shape[:2], -1)
 
 
