@@ -47,7 +47,7 @@ class Novelty(Record, kind="novelty"):
     new_gap: np.ndarray
     new_level: np.ndarray
     starts: np.ndarray  # (inputs,)
-    weights: np.ndarray  # (draws, units, inputs)
+    weights: np.ndarray  # (draws, units, inputs); being random, they need no more than float16.
 
     def __post_init__(self) -> None:
         self.require_shape(self.fields.shape, "gains", "new_gap", "new_level")
@@ -96,7 +96,7 @@ class Novelty(Record, kind="novelty"):
         relevance = _relevance(network, parameters, known, offsets)
         gains = _FAR * np.repeat(relevance**_CONTRAST, [len(run) for run in runs]) * ~is_level
         starts = np.array([run[0] for run in runs])
-        return cls(fields, ends, gains, new_gap, is_level, starts, offsets.numpy())
+        return cls(fields, ends, gains, new_gap, is_level, starts, offsets.half().numpy())
 
     def inputs(self, matrix: np.ndarray) -> np.ndarray | None:
         """Give the `surprises`, or None if all are zero."""

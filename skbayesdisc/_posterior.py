@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
+from skbayesdisc._model.coded import CodedDraws, decoded
 from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import first_values
 from skbayesdisc._novelty import Novelty
@@ -31,12 +33,12 @@ Block = tuple[float, Any]  # The weight of each of some draws, and their `Likeli
 
 @dataclass(frozen=True, eq=False)
 class Component(Record, kind="component"):
-    """Equally likely ``draws`` (draws, n_parameters) of one model, and the way to its inputs."""
+    """Equally likely draws of one model's ``parameters``, and the way to its inputs."""
 
     schema: Schema
     encoder: Encoder
     model: Model
-    draws: np.ndarray
+    parameters: np.ndarray | CodedDraws
     novelty: Novelty | None = None
     trend: Trend | None = None
 
@@ -50,6 +52,11 @@ class Component(Record, kind="component"):
             self.require(fits, "novelty weights that fit its draws")
         if self.trend is not None:
             self.require(len(self.trend.weights) == len(self.draws), "a trend for each draw")
+
+    @cached_property
+    def draws(self) -> np.ndarray:
+        """The parameters as float32, of shape (draws, n_parameters)."""
+        return decoded(self.parameters)
 
     def predictives(self, matrix: np.ndarray, inputs: np.ndarray) -> Iterator[Any]:
         """Yield the predictive of a few draws at a time, given rows as read and as encoded."""

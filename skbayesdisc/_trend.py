@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from skbayesdisc._model.network import Network
+from skbayesdisc._model.warped_logistic import GAIN, WarpedLogistic
 from skbayesdisc._novelty import Novelty
 from skbayesdisc._records import Record
 from skbayesdisc._tables.encoder import Encoder
@@ -22,6 +23,7 @@ from skbayesdisc._tables.encoder import Encoder
 _PLACES = np.array([-0.5, -0.25, 0, 0.5, 2])
 _MOST_FIELDS = 16  # Those that matter most; in a wide table no single column carries a trend.
 _N_ROWS, _N_DRAWS = 8, 16  # Enough for a mean effect, at a few milliseconds.
+_REACH = 10  # In ranges of the labels: farther than any such line goes.
 _DOUBT = 0.5  # The spread of the draws' multiples: no trend at all is two deviations away.
 
 
@@ -45,6 +47,7 @@ class Trend(Record, kind="trend"):
         network: Network,
         draws: np.ndarray,
         matrix: np.ndarray,
+        likelihood: WarpedLogistic,
         novelty: Novelty,
         random: np.random.Generator,
     ) -> Trend | None:
@@ -59,14 +62,9 @@ class Trend(Record, kind="trend"):
         rows[np.arange(len(fields)), :, :, fields] = values[..., None]
         some = torch.from_numpy(draws[:: -(-len(draws) // _N_DRAWS)])
         inputs = some.new_tensor(encoder.transform(rows.reshape(-1, matrix.shape[1])))
-        outputs = network.outputs(some, inputs)[:, 0].mean(0).view(*values.shape, -1).mean(-1)
-
-        # The gentler of the two slopes inside, or none if they are opposed.
-        slopes = np.diff(outputs.double().numpy()) / np.diff(_PLACES)
-        steady = np.median([slopes[:, 0], slopes[:, 1], 0 * slopes[:, 0]], axis=0)[:, None]
-        direction = np.sign(steady)
-        shortfall = direction * (direction * (steady - slopes[:, 2:])).clip(0, abs(steady))
-        rises = (shortfall * np.diff(_PLACES)[2:]).ravel()
+        outputs = network.outputs(some, inputs)[:, 0].mean(0).view(rows.shape[:3])
+        shape = some[:, network.n_parameters :].mean(0)
+        rises = _shortfalls(likelihood, shape, outputs.double().numpy()).ravel()
         knots = np.array([values[:, 2:-1].ravel(), values[:, 3:].ravel()])
         kept = (rises != 0) & (knots[0] != knots[1])
         multiples = random.normal(1, _DOUBT, (len(draws), len(fields))).repeat(2, axis=1)
@@ -83,3 +81,22 @@ class Trend(Record, kind="trend"):
         start, stop = self.knots
         with np.errstate(over="ignore"):
             return np.fmax((matrix.take(self.fields, 1) - start) / (stop - start), 0).clip(max=1)
+
+
+def _shortfalls(likelihood: WarpedLogistic, shape: torch.Tensor, outputs: np.ndarray) -> np.ndarray:
+    """Give what the output (ends, places, rows) lacks, on each stretch outside, of a straight line.
+
+    The line is straight in the label, whatever the warp that has this ``shape``.
+    """
+    warp, shares = likelihood.warp, likelihood.logarithms(shape)[2:].double().softmax(0).numpy()
+    margin = _REACH * np.ptp(warp.knots)
+    labels = np.r_[warp.knots[0] - margin, warp.knots, warp.knots[-1] + margin]
+    levels = warp.basis(labels) @ shares / GAIN
+    inside = np.interp(outputs[:, :3], levels, labels)
+    slopes = np.diff(inside.mean(-1)) / np.diff(_PLACES[:3])
+    # The gentler of the two slopes inside, or none if they are opposed.
+    steady = np.median(np.c_[slopes, np.zeros(len(slopes))], axis=1, keepdims=True)
+    line = inside[:, 2:] + (steady * _PLACES[2:])[..., None]
+    wanted = np.diff(np.interp(line, labels, levels).mean(-1))
+    shortfalls = wanted - np.diff(outputs[:, 2:].mean(-1))
+    return np.median([shortfalls, wanted, 0 * wanted], axis=0)  # Only ever add, up to the whole.

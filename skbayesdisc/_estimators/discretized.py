@@ -157,7 +157,8 @@ class DiscretizedEstimator(NetworkEstimator):
         found = result.diagnostics
         exact = Codebook.bisected(int(found["n_bisections"]), torch.empty(0, device="cpu").double())
         self.codebook_ = {name: tensor.numpy() for name, tensor in exact._asdict().items()}
-        self.code_ = found["code"]
+        self.code_ = found["coded"].codes[-1].astype(np.int16)
+        self.code_scales_ = found["coded"].last_scales()
         self.description_length_ = float(found["description_length"])
         self.log_evidence_ = float(found["log_evidence"])
         losses = found["losses"].tolist()
@@ -280,6 +281,8 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
     code_ : ndarray of shape (n_parameters,)
         The last draw, or else a discrete network near the Gaussian's mean, as indices into the
         code's values: layer by layer, the weights into each unit in turn and then the biases.
+    code_scales_ : ndarray of shape (n_parameters,)
+        Their scales: that network is ``codebook_["values"][code_] * code_scales_``.
     description_length_ : float
         The sum of the lengths of ``code_``, in bits. The scales are not counted.
     log_evidence_ : float

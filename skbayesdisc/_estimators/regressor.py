@@ -164,8 +164,6 @@ class PosteriorRegressor(RegressorMixin, PosteriorEstimator):
 class NetworkRegressor(PosteriorRegressor, NetworkEstimator):
     """One network's posterior, given numeric labels."""
 
-    _follows_trends = True
-
     def _read_labels(self, y: Any, n_rows: int, *, reset: bool) -> np.ndarray:
         if y is None:
             raise ValueError("A regressor requires y to be passed, but the target y is None.")

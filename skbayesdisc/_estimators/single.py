@@ -24,6 +24,7 @@ from skbayesdisc._model.activations import ACTIVATIONS
 from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Layer, Network
+from skbayesdisc._model.warped_logistic import WarpedLogistic
 from skbayesdisc._novelty import Novelty
 from skbayesdisc._posterior import Component, Posterior
 from skbayesdisc._runtime import check_device, isolated
@@ -62,7 +63,6 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
 
     _checkpoint: Checkpoint
 
-    _follows_trends: ClassVar[bool] = False  # Whether the first output is a location.
     _grows: ClassVar[bool] = False  # Whether training can go on with more inputs and units.
     _rules: ClassVar[dict[str, rules.Rule]] = {
         "hidden_layer_sizes": rules.integer(1) | rules.sequence_of(rules.integer(1)),
@@ -156,6 +156,11 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         if len(present) < len(table):
             table, labels, weights = table[present], labels[present], weights[present]
         earlier = None if reset else self.posterior_.components[0]
+        if not reset and "_checkpoint" not in vars(self):
+            raise ValueError(
+                "This model was saved with predict_only=True, and cannot go on training. To start "
+                "afresh, call fit with warm_start=False."
+            )
         declared = columns.declared_kinds(table, self.categorical_features, self.column_kinds)
         schema, notes = self._schema(table, labels, weights, declared, earlier)
         matrix = schema.read(table, judge=not reset)
@@ -261,10 +266,10 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
 
     def _adopt(self, task: Task, result: Result, seed: int) -> None:
         """Become the fitted estimator of one run."""
-        component = Component(task.schema, task.encoder, task.problem.model, result.draws)
+        component = Component(task.schema, task.encoder, task.problem.model, result.parameters)
         with isolated(torch.device("cpu"), one_thread=True):
             self._describe(task, result)
-            if task.matrix is not None and len(result.draws) > 1:
+            if task.matrix is not None and len(component.draws) > 1:
                 component = self._extrapolating(component, task, task.matrix, seed)
         self.posterior_, self._checkpoint = Posterior.of(component), result.checkpoint
 
@@ -274,10 +279,10 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         """Add what the draws say of values that training never saw."""
         fit = component.encoder, component.model.network, component.draws, matrix
         weights = task.problem.data.weights[0].double().numpy()
-        earlier, random = (
-            task.earlier.novelty if task.earlier else None,
-            np.random.default_rng(seed),
-        )
+        earlier = task.earlier.novelty if task.earlier else None
+        random = np.random.default_rng(seed)
         novelty = Novelty.fit(component.schema, *fit, weights, earlier, random)
-        trend = Trend.fit(*fit, novelty, random) if self._follows_trends else None
+        likelihood, trend = component.model.likelihood, None
+        if isinstance(likelihood, WarpedLogistic):
+            trend = Trend.fit(*fit, likelihood, novelty, random)
         return replace(component, novelty=novelty, trend=trend)

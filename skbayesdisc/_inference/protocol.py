@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skbayesdisc._model.coded import CodedDraws, decoded
 from skbayesdisc._model.dataset import Dataset, section_floats
 from skbayesdisc._model.model import Model
 from skbayesdisc._tables.layout import InputLayout
@@ -38,9 +39,14 @@ class Problem(NamedTuple):
 class Result(NamedTuple):
     """One member's run. It holds no tensors."""
 
-    draws: np.ndarray  # (draws, n_parameters), float32, equally likely
+    parameters: np.ndarray | CodedDraws  # Equally likely draws.
     checkpoint: Checkpoint
     diagnostics: Mapping[str, Any]
+
+    @property
+    def draws(self) -> np.ndarray:
+        """The parameters as float32, of shape (draws, n_parameters)."""
+        return decoded(self.parameters)
 
 
 class Inference(ABC):
@@ -74,7 +80,9 @@ class Chained(Inference):
         firsts = self.first.run(problem, checkpoints, generator)
         seconds = self.second.run(problem, [first.checkpoint for first in firsts], generator)
         return [
-            Result(b.draws, {**a.checkpoint, **b.checkpoint}, {**a.diagnostics, **b.diagnostics})
+            Result(
+                b.parameters, {**a.checkpoint, **b.checkpoint}, {**a.diagnostics, **b.diagnostics}
+            )
             for a, b in zip(firsts, seconds, strict=True)
         ]
 

@@ -20,7 +20,7 @@ from skbayesdisc._records import Record
 
 DOCUMENT = "model.json"
 
-# The most that a file may unpack to. Only its document is compressed, so ours stay far below.
+# The most that a file may unpack to. Weights hardly compress, so ours stay far below.
 _SLACK, _RATIO = 2**27, 50
 _TAGS = {"dict", "float", "objects", "random_state", "tuple"}
 _BIT_GENERATORS = {
@@ -68,9 +68,10 @@ class Packer:
         """Pack a record's field, whose sequences are always tuples, and so need no tag."""
         return list(map(self._field, value)) if isinstance(value, tuple) else self.pack(value)
 
-    def write(self, document: dict[str, Any], path: Path) -> None:
+    def write(self, document: dict[str, Any], path: Path, *, compress: bool) -> None:
         """Write a document, with the arrays of all the values packed so far."""
-        with _replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+        with _replacing(path) as file, zipfile.ZipFile(file, "w", method) as archive:
             archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document), zipfile.ZIP_DEFLATED)
             for name, array in self._arrays.values():
                 with archive.open(name, "w", force_zip64=True) as member:

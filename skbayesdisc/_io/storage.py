@@ -22,6 +22,7 @@ from skbayesdisc._io.checks import check_fit
 
 _FORMAT = "skbayesdisc"
 _VERSION = 2
+_CODE = ("code_", "code_scales_", "codebook_")  # Together, several times the size of the code.
 _CLASSES = {
     kind.__name__: kind
     for kind in (
@@ -48,7 +49,9 @@ _DAMAGE = (
 )
 
 
-def save(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
+def save(
+    estimator: BaseEstimator, path: str | os.PathLike[str], *, predict_only: bool = False
+) -> None:
     """Write a fitted estimator to one file of arrays and JSON, without pickle.
 
     The write is atomic: after an error, whatever was at ``path`` is still there.
@@ -59,6 +62,9 @@ def save(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
         Any of this package's estimators, fitted.
     path : str or path-like
         The file to create or replace. No suffix is added.
+    predict_only : bool, default=False
+        Leave out what training needs in order to go on, and the attributes about ``code_``, and
+        compress the rest. With ``integration="code"``, little remains but the code and the encoder.
 
     See Also
     --------
@@ -78,10 +84,10 @@ def save(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
     >>> bool((loaded.predict_proba(X) == model.predict_proba(X)).all())
     True
     """
-    packer, entry = Packer(), _describe(estimator)
+    packer, entry = Packer(), _describe(estimator, predict_only)
     check_is_fitted(estimator)
     document = {"format": _FORMAT, "version": _VERSION, "estimator": entry}
-    packer.write(packer.pack(document), Path(path))
+    packer.write(packer.pack(document), Path(path), compress=predict_only)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -95,7 +101,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     estimator
-        It predicts as the saved one did, on the CPU, and can go on training.
+        It predicts as the saved one did, on the CPU, and can go on training unless it was saved
+        for prediction alone.
 
     Raises
     ------
@@ -127,7 +134,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     )
 
 
-def _describe(estimator: Any) -> dict[str, Any]:
+def _describe(estimator: Any, predict_only: bool) -> dict[str, Any]:
     """Describe an estimator, fitted or not."""
     name = type(estimator).__name__
     if _CLASSES.get(name) is not type(estimator):
@@ -136,13 +143,15 @@ def _describe(estimator: Any) -> dict[str, Any]:
     template = parameters.pop("estimator", None)
     entry: dict[str, Any] = {"class": name, "parameters": parameters}
     if template is not None:
-        entry["template"] = _describe(template)
+        entry["template"] = _describe(template, predict_only)
     if hasattr(estimator, "estimators_"):
-        entry["members"] = list(map(_describe, estimator.estimators_))
+        entry["members"] = [_describe(member, predict_only) for member in estimator.estimators_]
     elif estimator.__sklearn_is_fitted__():
         entry["attributes"] = _public(vars(estimator))
         entry["posterior"] = entry["attributes"].pop("posterior_")
-        entry["checkpoint"] = dict(estimator._checkpoint)
+        entry["checkpoint"] = None if predict_only else vars(estimator).get("_checkpoint")
+        if predict_only:
+            entry["attributes"] = {k: v for k, v in entry["attributes"].items() if k not in _CODE}
     return entry
 
 
@@ -155,8 +164,10 @@ def _restore(entry: dict[str, Any]) -> Any:
         estimator.estimators_ = list(map(_restore, entry["members"]))
     if "posterior" in entry:
         vars(estimator).update(_public(entry["attributes"]))
-        estimator.posterior_, estimator._checkpoint = entry["posterior"], entry["checkpoint"]
-        check_fit(entry["posterior"], entry["checkpoint"], entry["attributes"])
+        estimator.posterior_ = entry["posterior"]
+        if entry["checkpoint"] is not None:
+            estimator._checkpoint = entry["checkpoint"]
+        check_fit(entry["posterior"], entry["checkpoint"] or {}, entry["attributes"])
     return estimator
 
 

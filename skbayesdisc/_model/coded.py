@@ -23,21 +23,22 @@ class CodedDraws(Record, kind="coded_draws"):
 
     ``codes`` are in the order of a parameter vector. Layer by layer, ``unit_scales`` holds each
     draw's scales of the units, and ``source_scales`` those of the sources, which all draws share.
-    A layer's last source is the constant 1, whose weights are the biases.
+    A bias is its value times its own entry in ``bias_scales``.
     """
 
     network: Network
     values: np.ndarray  # (code values,), ascending and symmetric
     codes: np.ndarray  # (draws, the network's parameters)
     unit_scales: np.ndarray  # (draws, units of all layers)
+    bias_scales: np.ndarray  # likewise
     source_scales: np.ndarray  # (sources of all layers,)
     likelihood_parameters: np.ndarray  # (draws, the likelihood's parameters), as they are
 
     def __post_init__(self) -> None:
         n_draws, sizes = len(self.codes), self.network.sizes
         self.require_shape((n_draws, self.network.n_parameters), "codes")
-        self.require_shape((n_draws, sum(sizes[1:])), "unit_scales")
-        self.require_shape((sum(n + 1 for n in sizes[:-1]),), "source_scales")
+        self.require_shape((n_draws, sum(sizes[1:])), "unit_scales", "bias_scales")
+        self.require_shape((sum(sizes[:-1]),), "source_scales")
         self.require_shape(
             (n_draws, *self.likelihood_parameters.shape[-1:]), "likelihood_parameters"
         )
@@ -48,13 +49,15 @@ class CodedDraws(Record, kind="coded_draws"):
     def nearest(cls, network: Network, draws: Tensor, values: Tensor) -> CodedDraws:
         """Round draws (draws, n_parameters), at scales that make each unit use the whole code."""
         boundaries, tiny = (values[1:] + values[:-1]) / 2, torch.finfo(draws.dtype).tiny
-        codes, unit_scales, source_scales = [], [], []
+        codes, unit_scales, bias_scales, source_scales = [], [], [], []
         for weight, bias in network.layers(draws):
             layer = torch.cat([weight, bias.unsqueeze(-1)], -1)
-            source_scales.append(layer.abs().mean((0, 1)).clamp_(min=math.sqrt(tiny)))
-            layer /= source_scales[-1]
+            by_source = layer.abs().mean((0, 1)).clamp_(min=math.sqrt(tiny))
+            layer /= by_source
             unit_scales.append((layer.abs().amax(-1) / values[-1]).clamp_(min=tiny))
             layer /= unit_scales[-1].unsqueeze(-1)
+            source_scales.append(by_source[:-1])
+            bias_scales.append(by_source[-1] * unit_scales[-1])
             code = torch.bucketize(layer, boundaries, out_int32=True)
             codes += [code[..., :-1].flatten(1), code[..., -1]]
         return cls(
@@ -62,20 +65,34 @@ class CodedDraws(Record, kind="coded_draws"):
             values.cpu().numpy(),
             torch.cat(codes, 1).cpu().numpy().astype(np.min_scalar_type(len(values) - 1)),
             torch.cat(unit_scales, 1).cpu().numpy(),
+            torch.cat(bias_scales, 1).cpu().numpy(),
             torch.cat(source_scales).cpu().numpy(),
             draws[:, network.n_parameters :].cpu().numpy().copy(),
         )
 
     def decode(self) -> np.ndarray:
         """Give the draws (draws, n_parameters)."""
-        draws = np.hstack([self.values[self.codes], self.likelihood_parameters])
-        sizes = self.network.sizes
-        for (weight, bias), units, sources in zip(
-            self.network.layers(torch.from_numpy(draws)),
-            torch.tensor(self.unit_scales, device="cpu").split(list(sizes[1:]), 1),
-            torch.tensor(self.source_scales, device="cpu").split([n + 1 for n in sizes[:-1]]),
+        return self._scaled(np.hstack([self.values[self.codes], self.likelihood_parameters]))
+
+    def last_scales(self) -> np.ndarray:
+        """Give the scale of each weight and bias in the last draw."""
+        return self._scaled(np.ones(self.codes.shape, np.float32))[-1].copy()
+
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        """Multiply values (draws, parameters) by their scales, in place."""
+        fan_ins, fan_outs = list(self.network.sizes[:-1]), list(self.network.sizes[1:])
+        for (weight, bias), units, biases, sources in zip(
+            self.network.layers(torch.from_numpy(values)),
+            torch.tensor(self.unit_scales, device="cpu").split(fan_outs, 1),
+            torch.tensor(self.bias_scales, device="cpu").split(fan_outs, 1),
+            torch.tensor(self.source_scales, device="cpu").split(fan_ins),
             strict=True,
         ):
-            weight.mul_(sources[:-1]).mul_(units.unsqueeze(-1))
-            bias.mul_(sources[-1]).mul_(units)
-        return draws
+            weight.mul_(sources).mul_(units.unsqueeze(-1))
+            bias.mul_(biases)
+        return values
+
+
+def decoded(parameters: np.ndarray | CodedDraws) -> np.ndarray:
+    """Give draws (draws, n_parameters), whether or not they are coded."""
+    return parameters.decode() if isinstance(parameters, CodedDraws) else parameters

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from skbayesdisc._model.activations import n_sines
+from skbayesdisc._model.coded import CodedDraws
 from skbayesdisc._model.columns import Columns
 from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Network
@@ -89,6 +91,22 @@ class Scales(NamedTuple):
     def importances(self, log_scales: Tensor) -> Tensor:
         """Give each input's squared scale, at the mean of log scales (..., draws, n_scales)."""
         return self._factors(log_scales.mean(-2))[1].square()
+
+    def coded(self, values: Tensor, code: Tensor, log_scales: Tensor) -> CodedDraws:
+        """Describe the one network of this ``code`` (n_parameters,) and these log scales."""
+        network = self.model.network
+        entering, *leaving = (factors.cpu().numpy() for factors in self._factors(log_scales))
+        ones = np.ones((1, sum(network.sizes[1:])), entering.dtype)
+        codes, table = code.cpu().numpy()[None], values.cpu().numpy()
+        return CodedDraws(
+            network,
+            table,
+            codes[:, : network.n_parameters].astype(np.min_scalar_type(len(table) - 1)),
+            unit_scales=np.c_[entering[None], ones[:, len(entering) :]],
+            bias_scales=ones,
+            source_scales=np.concatenate(leaving),
+            likelihood_parameters=table[codes[:, network.n_parameters :]],
+        )
 
     def _factors(self, log_scales: Tensor) -> tuple[Tensor, ...]:
         shared, by_column = log_scales.tensor_split([len(self.shared)], -1)

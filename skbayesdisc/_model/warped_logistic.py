@@ -3,7 +3,7 @@
 With m and o the network's two outputs, e the likelihood's parameters and h a `Warp`::
 
     P(Y <= y) = sigmoid((h(y) - gain m) / s)
-    log s = 1.5 e_0 - 1.6 + o exp(e_1) / 16
+    log s = 1.5 e_0 - 1.6 + o exp(e_1) / 48
 
 So the data decide how far the noise varies with the inputs. A label stands for an interval, which
 is all that ties, counts and caps need. If its ends are a and b on the logistic's scale::
@@ -31,11 +31,21 @@ from skbayesdisc._model.warp import N_SHAPES, Warp
 
 GAIN = 0.25  # Priors suit logits, which spread about four times as far as a standardized label.
 _NOISE_CENTRE, _NOISE_SPREAD = -1.6, 1.5  # Of log s: from 1% of the label's spread to all of it.
-_VARIATION = 1 / 16  # At e_1 = 0, an output as large as a logit changes the noise by about 30%.
+_VARIATION = 1 / 48  # At e_1 = 0 the noise varies by about 10%; more lets hard rows be given up.
 LOG_NOISE_LIMIT = 8  # Far beyond any fit; it keeps float32 finite.
 _RESOLUTION = 1 / 64  # A continuous label's interval, in segments: a density, but never infinite.
 _OPEN = 1e5  # Stands for an infinite end of an interval.
 _FENCE = 20  # Labels this many times farther out than the central 95% are taken as gross errors.
+
+
+class _Constants(NamedTuple):
+    """A likelihood's arrays, on one device."""
+
+    centre: Tensor  # With the next, the affine map from the parameters to their `logarithms`.
+    mixing: Tensor
+    signs: Tensor  # (3, 1): what the first output adds to the three ends.
+    means: Tensor  # (segments, 1), as are the spreads: the warp's.
+    spreads: Tensor
 
 
 class _Terms(NamedTuple):
@@ -105,7 +115,7 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
     def gradient(
         self, outputs: Tensor, parameters: Tensor, targets: Tensor, weights: Tensor
     ) -> tuple[Tensor, Tensor]:
-        basis, (_, mixing, signs) = _by_segment(targets), self._constants(outputs)
+        basis, (_, mixing, signs, *_) = _by_segment(targets), self._constants(outputs)
         shares, variation, inverse_scale, ends = self._terms(outputs, parameters, basis)
         # By a, -b and b - a: sigmoid(a), sigmoid(-b) and -1 / (exp(b - a) - 1).
         by_end = ends.sigmoid()
@@ -126,9 +136,7 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
         shares, _, inverse_scale = self._noise_and_shares(outputs, parameters)
         noise = torch.empty_like(inverse_scale).uniform_(generator=generator).logit_(1e-6)
         height = GAIN * outputs[..., :1, :] + noise / inverse_scale
-        means, spreads = (
-            shares.new_tensor(a)[:, None] for a in (self.warp.means, self.warp.spreads)
-        )
+        *_, means, spreads = self._constants(outputs)
         rises = shares.unsqueeze(-1) / spreads
         tops = rises.cumsum(-2) - (rises * means).sum(-2, keepdim=True)
         ramps = 1 - (tops - height) / rises
@@ -146,13 +154,13 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
 
     def logarithms(self, parameters: Tensor) -> Tensor:
         """Give log s where o is 0, the log of its slope in o, and then the shares' logits."""
-        centre, mixing, _ = self._constants(parameters)
+        centre, mixing, *_ = self._constants(parameters)
         return (parameters @ mixing).add_(centre)
 
     def _terms(self, outputs: Tensor, parameters: Tensor, basis: Tensor) -> _Terms:
         shares, variation, inverse_scale = self._noise_and_shares(outputs, parameters)
         heights = (shares.unsqueeze(-2) @ basis).view(*outputs.shape[:-2], 3, -1)
-        ends = heights.addcmul_(outputs[..., :1, :], self._constants(outputs)[2])
+        ends = heights.addcmul_(outputs[..., :1, :], self._constants(outputs).signs)
         return _Terms(shares, variation, inverse_scale, ends.mul_(inverse_scale))
 
     def _noise_and_shares(
@@ -165,18 +173,23 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
         inverse_scale = log_noise.clamp_(-LOG_NOISE_LIMIT, LOG_NOISE_LIMIT).neg_().exp_()
         return logs[..., 2:].softmax(-1), variation, inverse_scale
 
-    def _constants(self, like: Tensor) -> tuple[Tensor, ...]:
-        """Give the affine map from parameters to logarithms, and what m adds to the three ends."""
+    def _constants(self, like: Tensor) -> _Constants:
         cached = _CONSTANTS.setdefault(self, {})
         if (key := (like.device, like.dtype)) not in cached:
-            centre = np.r_[_NOISE_CENTRE, math.log(_VARIATION), self.warp.logits]
-            mixing = block_diag(_NOISE_SPREAD, 1, self.warp.shapes)
-            cached[key] = tuple(map(like.new_tensor, (centre, mixing, [[-GAIN], [GAIN], [0]])))
+            warp = self.warp
+            arrays = (
+                np.r_[_NOISE_CENTRE, math.log(_VARIATION), warp.logits],
+                block_diag(_NOISE_SPREAD, 1, warp.shapes),
+                [[-GAIN], [GAIN], [0]],
+                warp.means[:, None],
+                warp.spreads[:, None],
+            )
+            cached[key] = _Constants(*map(like.new_tensor, arrays))
         return cached[key]
 
 
 # Tensors are kept beside a likelihood, not in it, so that a fitted model holds none.
-_CONSTANTS: WeakKeyDictionary[WarpedLogistic, dict[object, tuple[Tensor, ...]]]
+_CONSTANTS: WeakKeyDictionary[WarpedLogistic, dict[object, _Constants]]
 _CONSTANTS = WeakKeyDictionary()
 
 

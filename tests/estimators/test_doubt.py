@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, recall_score, roc_auc_score
 
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, LieGroupBayesClassifier
+from skbayesdisc._tables.encoder import Encoder
 
 each_default = pytest.mark.parametrize(
     "kind", [DiscretizedPosteriorMLPClassifier, LieGroupBayesClassifier]
@@ -107,11 +108,18 @@ def test_blank_and_unknown_rows_look_less_certain_than_real_ones(kind):
         assert roc_auc_score(np.repeat([0, 1], 300), np.concatenate(doubt)) > 0.8
 
 
+class PlainInputs(LieGroupBayesClassifier):
+    """With one input a column, the weights are easily solved for the cells behind them."""
+
+    def _encoder(self, schema, matrix, weights):
+        return Encoder.fit(schema, matrix, weights)
+
+
 def test_the_weights_for_unseen_values_give_no_training_row_away():
     X, y = logistic(100, 6, 0)
-    model = LieGroupBayesClassifier(random_state=0).fit(X, y)
+    model = PlainInputs(random_state=0).fit(X, y)
     [component] = model.posterior_.components
     solved = np.median(component.novelty.weights.swapaxes(1, 2) / model.coef_draws_[0], axis=2)
-    matches = abs(solved[:, None] - component.encoder.transform(X)) < 1e-4
+    matches = abs(solved[:, None] - component.encoder.transform(X)) < 2e-3
     assert matches.any(axis=1).all()  # Single cells can be found,
-    assert matches.sum(axis=2).max() <= 3  # but not which belong together.
+    assert matches.sum(axis=2).max() <= 4  # but not which belong together.

@@ -12,9 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
-from skbayesdisc import PosteriorEnsembleClassifier, load, save
+from skbayesdisc import DiscretizedPosteriorMLPClassifier, PosteriorEnsembleClassifier, load, save
 from tests.common import (
     blobs,
+    discretized,
     each_estimator,
     each_single_estimator,
     ensemble,
@@ -243,3 +244,42 @@ def test_a_file_that_would_unpack_to_gigabytes_is_refused(path):
         archive.writestr("model.json", b" " * 2**28)
     with pytest.raises(ValueError, match="far more than its size"):
         load(path)
+
+
+@each_estimator
+def test_a_model_saved_for_prediction_alone_predicts_the_same(make, path):
+    X, y = frame()
+    model = make().fit(X, y)
+    save(model, path, predict_only=True)
+    save(load(path), path)
+    assert_array_equal(load(path).sample_proba(X), model.sample_proba(X))
+
+
+def test_it_refuses_to_go_on_training(path):
+    save(lie().fit(*blobs()), path, predict_only=True)
+    with pytest.raises(ValueError, match="saved with predict_only"):
+        load(path).partial_fit(*blobs())
+    assert load(path).fit(*blobs()).score(*blobs()) > 0.8
+
+
+@pytest.mark.parametrize("integration", ["code", "sample"])
+def test_the_public_scales_decode_the_code(integration):
+    model = discretized(integration=integration).fit(*frame())
+    layers = zip(model.coef_draws_, model.intercept_draws_, strict=True)
+    last = np.concatenate([part for w, b in layers for part in (w[-1].T.ravel(), b[-1])])
+    assert_allclose(model.codebook_["values"][model.code_] * model.code_scales_, last, rtol=1e-6)
+
+
+def test_the_discrete_network_takes_about_its_description_length(path):
+    X, y = blobs(200, n_columns=100)
+    model = DiscretizedPosteriorMLPClassifier(
+        integration="code", preprocessing=None, random_state=0
+    )
+    save(model.fit(X, y), path, predict_only=True)
+    assert path.stat().st_size < model.description_length_ / 8 + 4000
+
+
+def test_the_default_takes_under_two_bytes_a_weight(path):
+    model = DiscretizedPosteriorMLPClassifier(random_state=0).fit(*blobs(n_columns=10))
+    save(model, path)
+    assert path.stat().st_size < 2 * sum(draws.size for draws in model.coef_draws_)

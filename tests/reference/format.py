@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from itertools import pairwise
 
 import numpy as np
 
@@ -49,17 +50,31 @@ def trend_inputs(record, fields):
     return np.nan_to_num((fields[record["fields"]] - near) / (far - near)).clip(0, 1)
 
 
+def decoded(record):
+    if isinstance(record, np.ndarray):
+        return record
+    sizes, values, parts = record["network"]["sizes"], record["values"][record["codes"]], []
+    sources, units, biases = (record[f"{name}_scales"] for name in ("source", "unit", "bias"))
+    for fan_in, fan_out in pairwise(sizes):
+        weight, bias, values = np.split(values, [fan_out * fan_in, fan_out * (fan_in + 1)], axis=1)
+        weight = weight.reshape(-1, fan_out, fan_in) * sources[:fan_in] * units[:, :fan_out, None]
+        parts += [weight.reshape(len(bias), -1), bias * biases[:, :fan_out]]
+        sources, units, biases = sources[fan_in:], units[:, fan_out:], biases[:, fan_out:]
+    return np.hstack([*parts, record["likelihood_parameters"]])
+
+
 def draws(path, row):
     """Yield each draw's weight, likelihood, outputs and likelihood's parameters."""
     for weight, component in read(path):
         fields = format_tables.fields(component["schema"], row)
+        parameters = decoded(component["parameters"]).astype(float)
         inputs = format_tables.inputs(component["encoder"], fields)
         network, novelty, trend = (
             component["model"]["network"],
             component["novelty"],
             component["trend"],
         )
-        for d, rest in enumerate(component["draws"].astype(float)):
+        for d, rest in enumerate(parameters):
             values = inputs
             for layer, fan_out in enumerate(network["sizes"][1:]):
                 values = ACTIVATIONS[network["activation"]](values) if layer else values
@@ -71,7 +86,7 @@ def draws(path, row):
                     values += novelty["weights"][d] @ novelty_inputs(novelty, fields)
             if trend:
                 values[0] += trend["weights"][d] @ trend_inputs(trend, fields)
-            yield weight / len(component["draws"]), component["model"]["likelihood"], values, rest
+            yield weight / len(parameters), component["model"]["likelihood"], values, rest
 
 
 def probabilities(path, row):
@@ -98,6 +113,6 @@ def cdf(path, row, y):
         ramps = ((v - knots[:-1]) / np.diff(knots)).clip(0, 1)
         ramps += warp["tails"][0] * min(v - knots[0], 0) + warp["tails"][1] * max(v - knots[-1], 0)
         h = shares @ ((ramps - warp["means"]) / warp["spreads"]) / shares.sum()
-        log_s = np.clip(1.5 * e[0] - 1.6 + o * np.exp(e[1]) / 16, -8, 8)
+        log_s = np.clip(1.5 * e[0] - 1.6 + o * np.exp(e[1]) / 48, -8, 8)
         total += weight * sigmoid((h - m / 4) / np.exp(log_s))
     return total

@@ -48,4 +48,4 @@ def test_a_trend_goes_on_beyond_the_training_labels(kind):
     x = rng.uniform(size=(200, 1))
     y = 3 * x[:, 0] + 0.1 * rng.normal(size=200)
     beyond = kind(random_state=0).fit(x, y).predict([[-0.3], [1.3]])
-    np.testing.assert_allclose(beyond, [-0.9, 3.9], atol=0.55)
+    np.testing.assert_allclose(beyond, [-0.9, 3.9], atol=0.3)

@@ -61,7 +61,7 @@ class Sampler(Inference):
 
     The chains start at a checkpoint's ``position``; failing that at the report's ``mean`` and
     ``log_scales``; or else at random. The diagnostics are the fields of `Agreement`, ``n_chains``,
-    ``n_steps``, each stage's ``losses`` a row, the ``coded`` draws, the last one's ``code`` and
+    ``n_steps``, each stage's ``losses`` a row, the ``coded`` draws, the last one's
     ``description_length`` in bits, ``log_evidence``, and each input's ``squared_scales``.
     """
 
@@ -170,11 +170,10 @@ class Sampler(Inference):
             "n_chains": self.n_chains,
             "n_bisections": self.n_bisections,
             "coded": coded,
-            "code": coded.codes[-1].astype(np.int16),
             "description_length": nats / math.log(2),
         }
         checkpoint = {"position": positions[:, -1].cpu().numpy().copy()}
-        return Result(coded.decode(), checkpoint, diagnostics)
+        return Result(coded, checkpoint, diagnostics)
 
     def _summary(
         self,

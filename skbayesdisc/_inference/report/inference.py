@@ -73,10 +73,10 @@ class Report(Inference):
         code = round_to_code(loss, run.table.codebook, state.view.mean, stiffness, generator)
         draws = self._integrate(run, state, code) * loss.scale.unsqueeze(1)
 
+        n_weights = problem.model.network.n_parameters
         exact = Codebook.bisected(self.prior.n_bisections, code.new_empty(0, dtype=torch.float64))
         diagnostics = {
-            "code": code.short(),
-            "description_length": exact.lengths[code].sum(-1) / math.log(2),
+            "description_length": exact.lengths[code[:, :n_weights]].sum(-1) / math.log(2),
             "log_evidence": run.log_evidence(state),
             "n_bisections": torch.full((len(code),), self.prior.n_bisections, device="cpu"),
             "losses": objectives / run.data.weights.sum(),
@@ -85,8 +85,14 @@ class Report(Inference):
         }
         fields = state._asdict()
         checkpoint = fields.pop("view")._asdict() | fields
-        members = draws.cpu().numpy(), by_member(checkpoint), by_member(diagnostics)
-        return list(map(Result, *members))
+        results = []
+        for i, (saved, found) in enumerate(
+            zip(by_member(checkpoint), by_member(diagnostics), strict=True)
+        ):
+            coded = run.scales.coded(run.table.codebook.values, code[i], state.log_scales[i])
+            own = coded if self.integration == "code" else draws[i].cpu().numpy()
+            results.append(Result(own, saved, found | {"coded": coded}))
+        return results
 
     def floats_needed(self, problem: Problem, n_members: int) -> int:
         n_points = 2 * sum(self._subspace(problem)) + 1
