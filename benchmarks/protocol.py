@@ -37,8 +37,9 @@ def splits(name: str, frame: pd.DataFrame, max_rows: int = 500) -> Iterator[Spli
     """Yield stratified splits; test rows of a class that training lacks are left out."""
     X, y = frame.drop(columns="target"), frame["target"].to_numpy().astype(str)
     n_train = min(max_rows, 2 * len(y) // 3)
+    n_test = min(max(2000, max_rows), len(y) - n_train)
     splitter = StratifiedShuffleSplit(
-        N_SPLITS, train_size=n_train, test_size=min(2000, len(y) - n_train), random_state=0
+        N_SPLITS, train_size=n_train, test_size=n_test, random_state=0
     )
     for number, (train, test) in enumerate(splitter.split(X, y)):
         test = test[np.isin(y[test], y[train])]

@@ -185,7 +185,7 @@ def arithmetic() -> dict[str, Callable[[], Record]]:
 
     @torch.inference_mode()
     def steps(n_rows: int, n_inputs: int, n_members: int) -> Record:
-        model = Model(Network((n_inputs, 32, 3), "mixed"), Categorical(np.ones(3)))
+        model = Model(Network((n_inputs, 32, 3), "hard_mixed"), Categorical(np.ones(3)))
         inputs = torch.randn(n_rows, n_inputs)
         rows = model.dataset(inputs.numpy(), np.arange(n_rows) % 3, np.ones(n_rows))
         prior = Hierarchy().build(model, InputLayout.direct(n_inputs), inputs)

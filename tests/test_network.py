@@ -16,9 +16,9 @@ def plain_loss(model, vector, inputs, labels, weights):
 
 
 def plain_activation(name, x):
-    if name == "mixed":
+    if others := {"mixed": functional.silu, "hard_mixed": functional.hardswish}.get(name):
         n_sines = x.shape[1] // 4
-        return torch.cat([x[:, :n_sines].sin(), functional.silu(x[:, n_sines:])], dim=1)
+        return torch.cat([x[:, :n_sines].sin(), others(x[:, n_sines:])], dim=1)
     named = {"identity": torch.clone, "logistic": torch.sigmoid}
     return (named.get(name) or getattr(functional, name))(x)
 

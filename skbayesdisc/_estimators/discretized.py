@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from sklearn.base import is_regressor
 from sklearn.exceptions import ConvergenceWarning
 
 from skbayesdisc._estimators import parameters as rules
@@ -35,6 +36,7 @@ _AS_A_START: dict[str, Any] = {
     "integration": "mean",
     "balance": False,
 }
+_CLASSES_A_NUMBER = 5  # A numeric label tells about as many bits as so many class labels do.
 _DIAGNOSTICS = ("r_hat", "ess", "standard_error", "n_chains", "n_steps")
 
 
@@ -45,6 +47,7 @@ class DiscretizedEstimator(NetworkEstimator):
 
     _rules: ClassVar[dict[str, rules.Rule]] = NetworkEstimator._rules | {
         "hidden_layer_sizes": rules.AUTO | NetworkEstimator._rules["hidden_layer_sizes"],
+        "activation": rules.AUTO | NetworkEstimator._rules["activation"],
         "n_bisections": rules.AUTO | rules.integer(1, 12),
         "prior_scale": rules.one_of("evidence") | rules.POSITIVE,
         "approximation": rules.one_of(*APPROXIMATIONS),
@@ -61,7 +64,7 @@ class DiscretizedEstimator(NetworkEstimator):
         self,
         hidden_layer_sizes: int | Sequence[int] | str = "auto",
         *,
-        activation: str = "mixed",
+        activation: str = "auto",
         n_bisections: int | str = "auto",
         prior_scale: str | float = "evidence",
         approximation: str = "weak_gradient",
@@ -117,8 +120,16 @@ class DiscretizedEstimator(NetworkEstimator):
             return super()._hidden_sizes(weights, likelihood, earlier)
         if earlier is not None:
             return earlier.model.network.sizes[1:-1]
-        n_rows = weights.sum() if self.integration == "sample" else 0
-        return hidden_sizes(n_rows, likelihood.n_outputs)
+        n_rows = weights.sum() * (_CLASSES_A_NUMBER if is_regressor(self) else 1)
+        return hidden_sizes(n_rows) if self.integration == "sample" else (32,)
+
+    def _activation(self, earlier: Component | None) -> str:
+        if self.activation != "auto":
+            return self.activation
+        if earlier is not None:
+            return earlier.model.network.activation
+        # The report's quadratic models need a smooth loss.
+        return "hard_mixed" if self.integration == "sample" else "mixed"
 
     def _inference(self) -> Inference:
         learn, verbose = self.prior_scale == "evidence", bool(self.verbose)
@@ -200,11 +211,12 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
     Parameters
     ----------
     hidden_layer_sizes : int, sequence of int or "auto", default="auto"
-        The number of units in each hidden layer. ``"auto"`` is (32,); for chains it grows with the
-        rows and the classes, to (64, 32) or so.
-    activation : {"mixed", "relu", "silu", "tanh", "logistic", "identity"}, default="mixed"
-        The hidden units' function. ``"mixed"`` has sines among SiLU units, so that the draws
-        disagree far from the training rows.
+        The number of units in each hidden layer. ``"auto"`` is (32,); for chains it is (32, 32)
+        from 1,000 rows and (64, 32) from 10,000, or from a fifth as many in regression.
+    activation : str, default="auto"
+        The hidden units' function: "relu", "silu", "tanh", "logistic", "identity"; ``"mixed"``,
+        where a quarter are sines and the rest SiLU; or ``"hard_mixed"``, with the faster hard swish
+        for SiLU. ``"auto"`` is ``"hard_mixed"`` for chains and ``"mixed"`` otherwise.
     n_bisections : int or "auto", default="auto"
         The depth of the codebook, from 1 to 12; it holds ``2**(n_bisections + 1) - 1`` values.
         ``"auto"`` is 7, a byte a weight, with ``integration="sample"`` and 4 otherwise.
@@ -322,7 +334,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
         self,
         hidden_layer_sizes: int | Sequence[int] | str = "auto",
         *,
-        activation: str = "mixed",
+        activation: str = "auto",
         n_bisections: int | str = "auto",
         prior_scale: str | float = "evidence",
         approximation: str = "weak_gradient",

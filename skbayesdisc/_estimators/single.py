@@ -219,6 +219,9 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
     ) -> tuple[int, ...]:
         return tuple(map(int, np.atleast_1d(self.hidden_layer_sizes)))
 
+    def _activation(self, earlier: Component | None) -> str:
+        return self.activation
+
     def _network(
         self,
         encoder: Encoder,
@@ -227,12 +230,13 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         earlier: Component | None,
     ) -> Network:
         hidden = self._hidden_sizes(weights, likelihood, earlier)
+        activation = self._activation(earlier)
         if earlier is not None:
-            sizes, activation = earlier.model.network.sizes[1:-1], earlier.model.network.activation
+            sizes, before = earlier.model.network.sizes[1:-1], earlier.model.network.activation
             widens = self._grows and isinstance(self.hidden_layer_sizes, str)
-            if activation != self.activation or (sizes != hidden and not widens):
-                raise self._cannot_go_on(f"hidden_layer_sizes={sizes}, activation={activation!r}")
-        return Network((encoder.n_inputs, *hidden, likelihood.n_outputs), self.activation)
+            if before != activation or (sizes != hidden and not widens):
+                raise self._cannot_go_on(f"hidden_layer_sizes={sizes}, activation={before!r}")
+        return Network((encoder.n_inputs, *hidden, likelihood.n_outputs), activation)
 
     def _cannot_go_on(self, setting: str) -> ValueError:
         return ValueError(

@@ -18,25 +18,30 @@ class Activation(NamedTuple):
 _aten = torch.ops.aten  # The fused derivative kernels that autograd itself calls.
 
 
+_SILU = Activation(functional.silu, lambda delta, pre, post: _aten.silu_backward(delta, pre))
+# x clip(x / 6 + 1 / 2, 0, 1): nearly SiLU, at a quarter of its cost.
+_HARD_SWISH = Activation(
+    functional.hardswish, lambda delta, pre, post: _aten.hardswish_backward.default(delta, pre)
+)
+
+
 def n_sines(activation: str, n_units: int) -> int:
-    """Count the leading units of a hidden layer that are sines; in "mixed" the rest are SiLU."""
-    return n_units // 4 if activation == "mixed" else 0
+    """Count the leading units of a hidden layer that are sines."""
+    return n_units // 4 if activation in ("mixed", "hard_mixed") else 0
 
 
-def _sines(values: Tensor) -> Tensor:
-    return values.narrow(-2, 0, n_sines("mixed", values.shape[-2]))
+def _with_sines(others: Activation) -> Activation:
+    def forward(pre: Tensor) -> Tensor:
+        post, n = others.forward(pre), n_sines("mixed", pre.shape[-2])
+        torch.sin(pre.narrow(-2, 0, n), out=post.narrow(-2, 0, n))
+        return post
 
+    def backward(delta: Tensor, pre: Tensor, post: Tensor) -> Tensor:
+        result, n = others.backward(delta, pre, post), n_sines("mixed", pre.shape[-2])
+        torch.cos(pre.narrow(-2, 0, n), out=result.narrow(-2, 0, n)).mul_(delta.narrow(-2, 0, n))
+        return result
 
-def _mixed(pre: Tensor) -> Tensor:
-    post = functional.silu(pre)
-    torch.sin(_sines(pre), out=_sines(post))
-    return post
-
-
-def _mixed_backward(delta: Tensor, pre: Tensor, post: Tensor) -> Tensor:
-    result = _aten.silu_backward(delta, pre)
-    torch.mul(_sines(delta), _sines(pre).cos(), out=_sines(result))
-    return result
+    return Activation(forward, backward)
 
 
 ACTIVATIONS = {
@@ -48,6 +53,7 @@ ACTIVATIONS = {
     "relu": Activation(
         torch.relu_, lambda delta, pre, post: _aten.threshold_backward(delta, post, 0)
     ),
-    "silu": Activation(functional.silu, lambda delta, pre, post: _aten.silu_backward(delta, pre)),
-    "mixed": Activation(_mixed, _mixed_backward),
+    "silu": _SILU,
+    "mixed": _with_sines(_SILU),
+    "hard_mixed": _with_sines(_HARD_SWISH),
 }

@@ -31,7 +31,7 @@ class Columns(NamedTuple):
     @property
     def n_groups(self) -> int:
         """The number of groups."""
-        return len(self.starts)
+        return self.starts.shape[0]
 
     def spread(self, values: Tensor) -> Tensor:
         """Give each input its group's value: (..., groups) to (..., inputs)."""
@@ -43,6 +43,6 @@ class Columns(NamedTuple):
 
         ``index_add_`` would do so in no fixed order on a GPU, where a seed would not repeat.
         """
-        by_input = values.movedim(-1, 0).contiguous().view(len(self.order), -1)
+        by_input = values.movedim(-1, 0).contiguous().view(values.shape[-1], -1)
         sums = functional.embedding_bag(self.order, by_input, self.starts, mode="sum")
-        return sums.T.view(*values.shape[:-1], -1)
+        return sums.T.contiguous().view(*values.shape[:-1], -1)

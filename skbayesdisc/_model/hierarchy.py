@@ -21,6 +21,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,10 @@ from skbayesdisc._tables.layout import InputLayout
 _FIRST_GAIN = 1.5  # The units bend within the range of the rows, but do not saturate.
 _MIDDLE_GAIN = 2.0  # A hidden unit passes on about half of its value's spread.
 _LAST_GAIN = 10.0  # Logits large enough for classes that are all but separable.
-_SINE_GAIN = 2.0  # Sines then turn over within the rows' range, and add detail that SiLUs lack.
+_SINE_GAIN = 3.0  # Sines then turn over within the rows' range, and add detail that SiLUs lack.
+_BIAS_SCALE = (
+    1.5  # Of hidden units: as large as their values, so they bend anywhere among the rows.
+)
 _BLOCK_GAINS = {  # The enriched inputs, each block under a shared scale of its own.
     "normal_scores": 1.0,  # As the scores that they rival.
     "ramps": 0.35,  # A column's eight ramps together then vary about as much as its score.
@@ -52,7 +56,7 @@ _CONTRAST = 1.6  # The median: one column in six then has five times the varianc
 _SPARSITY = 4.0  # The favourite among 20 columns then takes about two thirds of a unit's variance.
 
 
-def hidden_sizes(n_rows: float, n_outputs: int) -> tuple[int, ...]:
+def hidden_sizes(n_rows: float) -> tuple[int, ...]:
     """Give the hidden layers that so many rows repay, in log loss for the time spent."""
     if n_rows < 1000:
         return (32,)
@@ -77,8 +81,8 @@ class Hierarchy(NamedTuple):
             columns,
             base.log(),
             _spreads(model, layout, like) * self.learn_scales,
-            _CONTRAST * self.learn_scales,
-            self.contrast_spread,
+            like.new_tensor(_CONTRAST * self.learn_scales),
+            like.new_tensor(self.contrast_spread),
             self.sparsity * self.learn_scales,
         )
 
@@ -101,19 +105,19 @@ class Parametrization:
     columns: Columns
     log_base: Tensor  # (n_parameters,)
     spreads: Tensor  # (shared scales, n_parameters)
-    median_contrast: float
-    contrast_spread: float
+    median_contrast: Tensor  # (): as tensors, these cost a product no conversion.
+    contrast_spread: Tensor
     sparsity: float
 
-    @property
+    @cached_property
     def dimension(self) -> int:
         """The length of a position."""
-        return self.model.n_parameters + self._n_preferences + self.n_global
+        return sum(self._lengths)
 
     @property
     def n_global(self) -> int:
         """The number of latents, last in a position, that each scale the weights of many units."""
-        return self.columns.n_groups + len(self.spreads) + 1
+        return sum(self._lengths[2:])
 
     def theta(self, position: Tensor) -> Tensor:
         """View the parameters (chains, n_parameters) in units of their scales."""
@@ -141,8 +145,8 @@ class Parametrization:
         by_parameter = loss_gradient(parameters)
 
         by_log_scale = by_parameter * parameters
-        by_log_share = self.columns.sum(self._first_layer(by_log_scale)) / 2
-        by_logit = torch.ops.aten._log_softmax_backward_data(
+        by_log_share = self.columns.sum(self._first_layer(by_log_scale)).mul_(1 / 2)
+        by_logit = torch.ops.aten._log_softmax_backward_data.default(
             by_log_share, log_shares, -1, log_shares.dtype
         )
         by_relevance = by_logit.sum(1) * contrast
@@ -157,8 +161,8 @@ class Parametrization:
 
     def _scales(self, parts: _Parts) -> tuple[Tensor, Tensor, Tensor]:
         """Give the scales, the log shares (chains, units, groups) and the contrast."""
-        n_chains, n_units = len(parts.theta), self.model.network.sizes[1]
-        contrast = (parts.contrast * self.contrast_spread).exp() * self.median_contrast
+        n_chains, n_units = parts.theta.shape[0], self.model.network.sizes[1]
+        contrast = (parts.contrast * self.contrast_spread).exp_().mul_(self.median_contrast)
         logits = (contrast * parts.relevances).unsqueeze(1).expand(-1, n_units, -1).clone()
         preferences = parts.preferences.view(n_chains, self._n_sparse, self.columns.n_groups)
         self._sparse(logits).add_(preferences, alpha=self.sparsity)
@@ -167,15 +171,16 @@ class Parametrization:
         self._first_layer(log_scales).add_(self.columns.spread(log_shares), alpha=1 / 2)
         return log_scales.exp_(), log_shares, contrast
 
-    @property
+    @cached_property
     def _n_sparse(self) -> int:
         """Half of the first hidden layer; with no hidden layer, none."""
         sizes = self.model.network.sizes
         return sizes[1] // 2 if len(sizes) > 2 else 0
 
-    @property
-    def _n_preferences(self) -> int:
-        return self._n_sparse * self.columns.n_groups
+    @cached_property
+    def _lengths(self) -> tuple[int, ...]:
+        n_groups = self.columns.n_groups
+        return self.model.n_parameters, self._n_sparse * n_groups, n_groups, len(self.spreads), 1
 
     def _sparse(self, by_unit: Tensor) -> Tensor:
         return by_unit.narrow(1, by_unit.shape[1] - self._n_sparse, self._n_sparse)
@@ -185,14 +190,13 @@ class Parametrization:
         return parameters.narrow(1, 0, n_units * n_inputs).view(-1, n_units, n_inputs)
 
     def _parts(self, position: Tensor) -> _Parts:
-        lengths = self.model.n_parameters, self._n_preferences, self.columns.n_groups
-        return _Parts(*position.split_with_sizes([*lengths, len(self.spreads), 1], 1))
+        return _Parts(*position.split_with_sizes(self._lengths, 1))
 
 
 def _base_scales(model: Model, layout: InputLayout, gain: float, like: Tensor) -> Tensor:
     """Give gain / sqrt(fan-in), where a column counts once, however many inputs it has.
 
-    Biases and the likelihood's parameters have scale 1.
+    The outputs' biases and the likelihood's parameters have scale 1.
     """
     base = like.new_ones(model.n_parameters)
     first, *later = model.network.weights(base)
@@ -209,6 +213,8 @@ def _base_scales(model: Model, layout: InputLayout, gain: float, like: Tensor) -
     gains = [_MIDDLE_GAIN if i else _FIRST_GAIN for i in range(len(later))] + [_LAST_GAIN]
     for weight, layer_gain in zip([first, *later], gains, strict=True):
         weight.mul_(gain * layer_gain)
+    for _, bias in model.network.layers(base)[:-1]:
+        bias.mul_(_BIAS_SCALE)
     first[: _n_first_sines(model)] *= _SINE_GAIN
     return base
 

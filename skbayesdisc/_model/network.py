@@ -118,4 +118,4 @@ def first_values(layer: Layer, inputs: Tensor) -> Tensor:
 def first_gradient(delta: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
     """Turn derivatives by `first_values` into those by the flat weights and the biases."""
     stacked = delta.view(*inputs.shape[:-2], -1, delta.shape[-1])
-    return (stacked @ inputs).view(len(delta), -1), delta.sum(-1)
+    return (stacked @ inputs).view(delta.shape[0], -1), delta.sum(-1)

@@ -34,7 +34,16 @@ def mixed(x):
     return np.r_[np.sin(x[: len(x) // 4]), (x * sigmoid(x))[len(x) // 4 :]]
 
 
-ACTIVATIONS = {"mixed": mixed, "relu": lambda x: x.clip(min=0), "tanh": np.tanh}
+def hard_mixed(x):
+    return np.r_[np.sin(x[: len(x) // 4]), (x * (x / 6 + 0.5).clip(0, 1))[len(x) // 4 :]]
+
+
+ACTIVATIONS = {
+    "mixed": mixed,
+    "hard_mixed": hard_mixed,
+    "relu": lambda x: x.clip(min=0),
+    "tanh": np.tanh,
+}
 
 
 def novelty_inputs(record, fields):

@@ -34,11 +34,16 @@ _WARM_UP_SHARE = 1 / 4  # Of a run, however long it becomes.
 _LEAST_WARM_UP = 8  # In the steps between two draws; the fall into the posterior takes about half.
 
 # Over these steps a typical prediction on a small table loses half of its autocorrelation.
-_SMALL_TABLE, _STEPS_PER_DRAW = 500, 24
+_SMALL_TABLE, _STEPS_PER_DRAW = 500, 20
 # More rows make the posterior stiffer, and the steps shorter, by about their square root. The steps
 # grow a little more slowly than that, and only up to a limit, where one draw is as good as many.
-_GROWTH, _MOST_GROWTH = 0.4, 8
+_GROWTH, _MOST_GROWTH = 0.5, 8
 _BATCH_SIZE = 512  # Smaller batches heat the chains, and save little: the other costs remain.
+
+# Limits on the Monte Carlo error of a probability. Chains run on while they pass the aim.
+_AIM = 0.08  # One chain in four that is off by a half gives just over this.
+_CHEAP_AIM = 0.04  # On a table that fits in a batch, stages are cheap enough to ask for more.
+_TOLERANCE = 0.12  # Half a chain that is sure of the wrong class gives just over this.
 
 _VECTORS_IN_A_CHAIN = 12  # Its state, and what a gradient holds at once.
 _MOST_MEMBERS, _FLOATS_PER_BLOCK = 16, 2**23  # Larger blocks outgrow the cache and run slower.
@@ -79,6 +84,7 @@ class Sampler(Inference):
         prior, schedule = self.prior.build(model, layout, data.inputs), self._schedule(problem)
         start = self._start(problem, prior, checkpoints, generator)
         run, monitor = Run(prior, data, start, _BATCH_SIZE, generator), Monitor.of(model, data)
+        aim = _CHEAP_AIM if data.n_rows <= _BATCH_SIZE else _AIM
         progress = tqdm(desc="Sampling", unit="round", disable=not self.verbose)
 
         def rounds(n: int) -> list[Tensor]:
@@ -99,8 +105,16 @@ class Sampler(Inference):
                 members = torch.stack([history[i] for i in kept], 1).split(self.n_chains)
                 results = [self._result(prior, monitor, positions) for positions in members]
                 losses.append([result.diagnostics["loss"] for result in results])
-                if all(result.diagnostics["converged"] for result in results):
+                if all(result.diagnostics["disagreement"] <= aim for result in results):
                     break
+                leaders = [
+                    member * self.n_chains + leader
+                    for member, result in enumerate(results)
+                    for leader in result.diagnostics["leaders"]
+                ]
+                if leaders != list(range(len(start))):
+                    run.follow(leaders)
+                    history = []
 
         return [
             result._replace(
@@ -167,6 +181,7 @@ class Sampler(Inference):
         coded = CodedDraws.nearest(prior.model.network, parameters, exact.values.to(parameters))
         nats = exact.lengths.cpu().numpy()[coded.codes[-1]].sum()
         diagnostics = agreement._asdict() | {
+            "converged": agreement.disagreement <= _TOLERANCE,
             "n_chains": self.n_chains,
             "n_bisections": self.n_bisections,
             "coded": coded,

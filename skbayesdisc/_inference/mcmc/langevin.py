@@ -56,10 +56,10 @@ def advance(
     ``persistence`` is the number of steps over which the velocity forgets its direction.
     """
     position, velocity, mass, n_steps = chains
-    one = mass.new_ones(())
+    one, forgetting = mass.new_ones(()), mass.new_full((), _FORGETTING)
     for i in range(STEPS_PER_REFRESH):
         g = gradient(position)
-        mass.lerp_(torch.addcmul(one, g, g), (_FORGETTING / n_steps.add_(1)).clamp_(max=1))
+        mass.lerp_(torch.addcmul(one, g, g), (forgetting / n_steps.add_(one)).clamp_(max=one))
         stride = mass.rsqrt().mul_(step_size)
         velocity.addcmul_(stride, g, value=-1)
         if i == 0:

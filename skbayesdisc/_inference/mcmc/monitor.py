@@ -14,11 +14,15 @@ from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.model import Model
 
 _MOST_ROWS = 512  # All of a small table's; judging them costs about 3% of a fit.
-# Chains disagree on a row if both limits are passed. The worst of hundreds of R-hats, from chains
-# of 32 draws, is near 1.2 even when they mix well; and a high one is harmless if the error is
-# small.
-_MOST_R_HAT, _MOST_ERROR = 1.3, 0.1
+# Chains disagree on a row if its R-hat and its error both pass a limit. The worst of hundreds of
+# R-hats, from chains of 32 draws, is near 1.2 even when they mix well; and a high one is harmless
+# if the error is small.
+_MOST_R_HAT = 1.25
 _USUAL_DRAWS = 128  # Whoever asks for fewer has accepted a larger error, by the root of the ratio.
+# A chain is stuck in a poor mode if its loss lies this many of the best chain's standard
+# deviations, and this many nats a row, above that chain's. Modes nearer than that are worth
+# averaging.
+_STUCK_DEVIATIONS, _STUCK_NATS = 5, 0.2
 
 
 class Agreement(NamedTuple):
@@ -26,9 +30,12 @@ class Agreement(NamedTuple):
 
     r_hat: float
     ess: float
-    standard_error: float
-    converged: bool
+    standard_error: float  # Over the largest probability, which is near 1 for classes.
+    disagreement: float  # The largest error of a row whose R-hat is high.
     loss: float  # The draws' mean negative log likelihood, in nats a row.
+    leaders: list[
+        int
+    ]  # For each chain itself or, if it is stuck, the one whose place it should take.
 
 
 class Monitor(NamedTuple):
@@ -49,14 +56,25 @@ class Monitor(NamedTuple):
         """Diagnose one member's draws (chains, draws, n_parameters)."""
         logs = torch.stack([self.model.log_probability(chain, self.rows) for chain in parameters])
         weights = self.rows.weights[0]
-        loss = -float(logs.mean((0, 1)) @ weights / weights.sum())
+        losses = -logs @ (weights / weights.sum())
+        loss, leaders = float(losses.mean()), _leaders(losses.cpu().numpy())
         values = logs.permute(2, 0, 1).double().exp().contiguous().cpu().numpy()
+        largest = values.mean((1, 2)).max()
         values = values[np.ptp(values, axis=(1, 2)) > 0]
         if values.shape[-1] < diagnostics.LEAST_DRAWS or not len(values):
-            return Agreement(math.nan, math.nan, math.nan, True, loss)
-        r_hat, error = diagnostics.r_hat(values), diagnostics.standard_error(values)
-        ess = diagnostics.effective_sample_size(values)
-        most_error = _MOST_ERROR * math.sqrt(max(_USUAL_DRAWS / values[0].size, 1))
-        converged = not ((r_hat > _MOST_R_HAT) & (error > most_error)).any()
-        worst = np.fmax.reduce(r_hat), np.fmin.reduce(ess), error.max()
-        return Agreement(float(worst[0]), float(worst[1]), float(worst[2]), converged, loss)
+            return Agreement(math.nan, math.nan, math.nan, 0, loss, leaders)
+        r_hat, ess = diagnostics.r_hat(values), diagnostics.effective_sample_size(values)
+        error = diagnostics.standard_error(values) / largest
+        allowance = math.sqrt(max(_USUAL_DRAWS / values[0].size, 1))
+        disagreement = error[r_hat > _MOST_R_HAT].max(initial=0) / allowance
+        worst = np.fmax.reduce(r_hat), np.fmin.reduce(ess), error.max(), disagreement
+        return Agreement._make([*map(float, worst), loss, leaders])
+
+
+def _leaders(losses: np.ndarray) -> list[int]:
+    """Judge by the latest quarter of the losses (chains, draws)."""
+    latest = losses[:, 3 * losses.shape[1] // 4 :]
+    means = latest.mean(1)
+    best = means.argmin()
+    stuck = means - means[best] > max(_STUCK_DEVIATIONS * latest[best].std(), _STUCK_NATS)
+    return np.where(stuck, best, np.arange(len(means))).tolist()

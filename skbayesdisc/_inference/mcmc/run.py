@@ -16,7 +16,7 @@ from skbayesdisc._model.hierarchy import Parametrization
 
 # In units of the masses. Hidden units move the outputs in much the same way, so the stiffest
 # direction has about 200 times the curvature of one coordinate, and steps over 0.14 are unstable.
-_STEP_SIZE = 0.12
+_STEP_SIZE, _BATCH_STEP_SIZE = 0.15, 0.09
 _GLOBAL_BOOST = 1.7  # On the step of the scales that many units share, which mix slowest.
 # In steps. At first much friction takes out the energy of the fall into the posterior. Later the
 # velocity lasts about as long as a free coordinate needs to cross its prior.
@@ -44,7 +44,9 @@ class Run:
         self._persistence = position.new_full((), _PERSISTENCE)
         self._power = position.new_ones(())  # Of the likelihood.
         self._total_weight = float(data.weights.sum())
-        step_size = torch.full_like(position[0], _STEP_SIZE)
+        step_size = torch.full_like(
+            position[0], _STEP_SIZE if self._batches.is_whole else _BATCH_STEP_SIZE
+        )
         step_size[-prior.n_global :] *= _GLOBAL_BOOST
         arguments = self._chains, self.gradient, step_size, self._persistence, generator
         self._advance = replayed(partial(langevin.advance, *arguments), generator)
@@ -75,6 +77,11 @@ class Run:
                 self._batches.adapt(self._prior.parameters(self._chains.position))
                 self._next_look += min(self._look_interval, self.n_steps)
         return self._chains.position.clone()
+
+    def follow(self, leaders: list[int]) -> None:
+        """Move each chain to where its leader is. Its velocity stays, so they part at once."""
+        for state in self._chains.position, self._chains.mass:
+            state.copy_(state[leaders])
 
     def gradient(self, position: Tensor) -> Tensor:
         """Estimate the gradient of the negative log posterior from the next batch."""
