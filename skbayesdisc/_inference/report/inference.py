@@ -46,7 +46,7 @@ class Report(Inference):
     none, they begin at random parameters, as the report's do. With ``balance``, the first and last
     layers begin with equal gains. A ``batch_size`` of None is a quarter of the rows.
 
-    A checkpoint is a `State`. The diagnostics are ``code`` and its ``n_bisections``,
+    A checkpoint is a `State`. The diagnostics are the ``coded`` network, its ``n_bisections`` and
     ``description_length`` in bits, ``log_evidence``, the epochs' ``losses`` a row, whether they
     ``converged``, and each input's ``squared_scales``.
     """
