@@ -29,7 +29,7 @@ ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "relu": lambda x: Symbol(x.like, "Relu", x),
     "silu": _silu,
     "mixed": _silu,  # But for its sines.
-    "hard_mixed": lambda x: x * np.clip(x / 6 + 0.5, 0, 1),  # Likewise.
+    "hard_mixed": lambda x: x * (x / 6 + 0.5).clip(0, 1),  # Likewise.
 }
 
 
