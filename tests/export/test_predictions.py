@@ -106,7 +106,7 @@ def test_each_kind_of_record_is_exported_above_or_refused():
     excused = {
         "ignored",  # Its column has no input.
         "centred",  # Only dates and text, which are refused, have such inputs.
-        "coded_draws",  # A posterior holds them decoded.
+        "coded_draws",  # The export sees them decoded.
     }
     ours = {k for k, kind in Record.kinds.items() if kind.__module__.startswith("skbayesdisc.")}
     assert ours - exported - set(REFUSALS) - excused == set()
@@ -115,7 +115,7 @@ def test_each_kind_of_record_is_exported_above_or_refused():
 @pytest.mark.parametrize(
     ("kind", "names"),
     [
-        ("component", "schema encoder model draws novelty trend"),
+        ("component", "schema encoder model parameters novelty trend"),
         ("network", "sizes activation"),
         ("categorical", "class_weights"),
         ("warped_logistic", "warp support"),

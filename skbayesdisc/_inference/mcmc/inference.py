@@ -176,7 +176,11 @@ class Sampler(Inference):
         agreement = monitor.judge(parameters.unflatten(0, positions.shape[:2]))
         exact = Codebook.bisected(self.n_bisections, parameters.new_empty(0, dtype=torch.float64))
         # In order of chain; if the chains cannot have equal shares, the last ones give one less.
-        order = torch.arange(len(parameters), device=parameters.device).view(-1, self.n_chains).T.flatten()
+        order = (
+            torch.arange(len(parameters), device=parameters.device)
+            .view(-1, self.n_chains)
+            .T.flatten()
+        )
         parameters = parameters[order < self.n_draws]
         coded = CodedDraws.nearest(prior.model.network, parameters, exact.values.to(parameters))
         nats = exact.lengths.cpu().numpy()[coded.codes[-1]].sum()

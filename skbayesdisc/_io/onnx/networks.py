@@ -22,6 +22,12 @@ def _silu(x: Any) -> Any:
     return x * expit(x) if x.dtype == np.float32 else x / (1 + np.exp(-x))
 
 
+def _hard_swish(x: Any) -> Any:
+    if x.dtype == np.float32:  # The operator, too, is for float32 alone.
+        return x * Symbol(x.like, "HardSigmoid", x, alpha=1 / 6, beta=0.5)
+    return x * (x / 6 + 0.5).clip(0, 1)
+
+
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "identity": lambda x: x,
     "logistic": expit,
@@ -29,7 +35,7 @@ ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "relu": lambda x: Symbol(x.like, "Relu", x),
     "silu": _silu,
     "mixed": _silu,  # But for its sines.
-    "hard_mixed": lambda x: x * (x / 6 + 0.5).clip(0, 1),  # Likewise.
+    "hard_mixed": _hard_swish,  # Likewise.
 }
 
 
