@@ -140,6 +140,15 @@ def test_an_effect_is_a_curve_with_its_band_and_a_gap_apart():
         display.plot(target=1)
 
 
+@pytest.mark.parametrize("step", ["1min", "1h", "1D", "9D", "200D"])
+def test_dates_lie_on_an_axis_of_time(step):
+    X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=60, freq=step)})
+    display = EffectDisplay.from_estimator(lie().fit(X, X.index > 30), X, "day", grid_resolution=5)
+    display.figure_.draw_without_rendering()
+    assert_array_equal(display.lines_[0].get_xdata(), display.effect.grid_values)
+    assert 2 <= len(display.ax_.get_xticks()) <= 9
+
+
 def test_levels_are_points_with_intervals_for_each_class():
     X, _ = frame()
     display = EffectDisplay.from_estimator(lie().fit(X, np.arange(60) % 3), X, "colour")

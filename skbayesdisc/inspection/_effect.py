@@ -34,7 +34,8 @@ class Effect(NamedTuple):
     feature_name : str
         The column's name.
     grid_values : ndarray of shape (n_values,)
-        Floats, datetime64 or, for levels, objects. A gap is NaN, NaT or None.
+        Floats, datetime64 or, for levels, objects. A gap is NaN, NaT or None. Numbers are in the
+        column's commonest unit, and durations in seconds.
     average : ndarray of shape (n_values, n_classes)
         The mean over the rows of ``predict_proba``, or of a regressor's ``predict``.
     interval : ndarray of shape (n_values, n_classes, 2)

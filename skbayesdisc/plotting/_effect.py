@@ -155,7 +155,7 @@ class EffectDisplay:
         self.ax_.set_xlim(-0.5, len(places) - 0.5)
 
     def _draw_curves(self, curves: dict[str, np.ndarray]) -> None:
-        from matplotlib.dates import ConciseDateFormatter
+        from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
         values = self.effect.grid_values
         gaps = np.flatnonzero(np.isnan(values))
@@ -166,8 +166,8 @@ class EffectDisplay:
             self.lines_.append(line)
             self.bands_.append(self.ax_.fill_between(values[order], *curve[1:, order], **style))
         if values.dtype.kind == "M":
-            axis = self.ax_.xaxis
-            axis.set_major_formatter(ConciseDateFormatter(axis.get_major_locator()))
+            locator = AutoDateLocator(minticks=3, maxticks=8)  # More collide in a small panel.
+            self.ax_.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
         self.ax_.margins(x=0)
         if len(gaps):
             self._draw_gap([curve[:, gaps[0]] for curve in curves.values()])

@@ -1,6 +1,7 @@
 """The graph reads a cell as Python does, or the export refuses the column."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skbayesdisc import to_onnx
+from skbayesdisc import load, to_onnx
 from tests.common import blobs, lie
 from tests.export.serving import assert_same, session_of
 
@@ -56,6 +57,14 @@ def test_each_of_many_levels_is_told_from_the_rest():
 def test_numbers_that_are_levels_go_in_as_text(dtype):
     X = pd.DataFrame({"floor": [1, 2, 30] * 20}).astype(dtype)
     assert_same(lie(categorical_features=["floor"]).fit(X, np.arange(60) % 3), X)
+
+
+def test_a_model_of_the_first_version_matches_levels_as_it_did():
+    model = load(Path(__file__).parents[1] / "version_1" / "discretized.zip")
+    levels = model.posterior_.schemas[0].reader(1).levels
+    cells = [*levels, f" {levels[0]} ", levels[0].upper(), "N/A", None]
+    size, colour, _ = model.feature_names_in_
+    assert_same(model, pd.DataFrame({size: 0.0, colour: cells}))
 
 
 @pytest.mark.filterwarnings("ignore:Column")
