@@ -12,6 +12,10 @@ from torch import Tensor
 from skbayesdisc._model.network import Network
 from skbayesdisc._records import Record
 
+# What a unit's largest weight is coded as. Seven values in eight lie within this. Beyond it they
+# thin out, to steps of a tenth, and the weights that matter most would be the least exact.
+_LARGEST = 1.5
+
 
 @dataclass(frozen=True, eq=False)
 class CodedDraws(Record, kind="coded_draws"):
@@ -47,14 +51,15 @@ class CodedDraws(Record, kind="coded_draws"):
 
     @classmethod
     def nearest(cls, network: Network, draws: Tensor, values: Tensor) -> CodedDraws:
-        """Round draws (draws, n_parameters), at scales that make each unit use the whole code."""
+        """Round draws (draws, n_parameters), at scales that fit each unit to the code."""
         boundaries, tiny = (values[1:] + values[:-1]) / 2, torch.finfo(draws.dtype).tiny
+        largest = values[values <= _LARGEST][-1]
         codes, unit_scales, bias_scales, source_scales = [], [], [], []
         for weight, bias in network.layers(draws):
             layer = torch.cat([weight, bias.unsqueeze(-1)], -1)
             by_source = layer.abs().mean((0, 1)).clamp_(min=math.sqrt(tiny))
             layer /= by_source
-            unit_scales.append((layer.abs().amax(-1) / values[-1]).clamp_(min=tiny))
+            unit_scales.append((layer.abs().amax(-1) / largest).clamp_(min=tiny))
             layer /= unit_scales[-1].unsqueeze(-1)
             source_scales.append(by_source[:-1])
             bias_scales.append(by_source[-1] * unit_scales[-1])

@@ -45,6 +45,11 @@ _AIM = 0.08  # One chain in four that is off by a half gives just over this.
 _CHEAP_AIM = 0.04  # On a table that fits in a batch, stages are cheap enough to ask for more.
 _TOLERANCE = 0.12  # Half a chain that is sure of the wrong class gives just over this.
 
+# The codebook's depths to try: a byte a weight, or two where labels with little noise need them.
+_DEPTHS = 7, 12
+_ROUNDING_COST = 0.003  # In nats a row: about what the seed changes.
+_CHECKED_DRAWS = 32  # With fewer, chance would move that cost by as much.
+
 _VECTORS_IN_A_CHAIN = 12  # Its state, and what a gradient holds at once.
 _MOST_MEMBERS, _FLOATS_PER_BLOCK = 16, 2**23  # Larger blocks outgrow the cache and run slower.
 
@@ -71,7 +76,7 @@ class Sampler(Inference):
     """
 
     prior: Hierarchy
-    n_bisections: int = 7
+    n_bisections: int | None = None
     n_chains: int = 4
     n_draws: int = 128
     max_stages: int = 4
@@ -174,7 +179,6 @@ class Sampler(Inference):
         if not parameters.isfinite().all():
             raise DivergedError("Training diverged.")
         agreement = monitor.judge(parameters.unflatten(0, positions.shape[:2]))
-        exact = Codebook.bisected(self.n_bisections, parameters.new_empty(0, dtype=torch.float64))
         # In order of chain; if the chains cannot have equal shares, the last ones give one less.
         order = (
             torch.arange(len(parameters), device=parameters.device)
@@ -182,12 +186,19 @@ class Sampler(Inference):
             .T.flatten()
         )
         parameters = parameters[order < self.n_draws]
-        coded = CodedDraws.nearest(prior.model.network, parameters, exact.values.to(parameters))
+        checked = slice(None, None, -(-len(parameters) // _CHECKED_DRAWS))
+        allowed = monitor.predictive_loss(parameters[checked]) + _ROUNDING_COST
+        for depth in _DEPTHS if self.n_bisections is None else [self.n_bisections]:
+            exact = Codebook.bisected(depth, parameters.new_empty(0, dtype=torch.float64))
+            coded = CodedDraws.nearest(prior.model.network, parameters, exact.values.to(parameters))
+            rounded = parameters.new_tensor(coded.decode()[checked])
+            if monitor.predictive_loss(rounded) < allowed:
+                break
         nats = exact.lengths.cpu().numpy()[coded.codes[-1]].sum()
         diagnostics = agreement._asdict() | {
             "converged": agreement.disagreement <= _TOLERANCE,
             "n_chains": self.n_chains,
-            "n_bisections": self.n_bisections,
+            "n_bisections": depth,
             "coded": coded,
             "description_length": nats / math.log(2),
         }

@@ -52,6 +52,12 @@ class Monitor(NamedTuple):
             model, data.take(torch.arange(0, data.n_rows, stride, device=data.inputs.device))
         )
 
+    def predictive_loss(self, parameters: Tensor) -> float:
+        """Give the log loss, in nats a row, of the mean prediction of draws (draws, P)."""
+        logs = self.model.log_probability(parameters, self.rows).logsumexp(0)
+        weights = self.rows.weights[0]
+        return math.log(len(parameters)) - float(logs @ weights / weights.sum())
+
     def judge(self, parameters: Tensor) -> Agreement:
         """Diagnose one member's draws (chains, draws, n_parameters)."""
         logs = torch.stack([self.model.log_probability(chain, self.rows) for chain in parameters])
