@@ -1,6 +1,8 @@
 """The tables, splits and scores that the small-table benchmarks share."""
 
+import argparse
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +46,30 @@ def splits(name: str, frame: pd.DataFrame, max_rows: int = 500) -> Iterator[Spli
     for number, (train, test) in enumerate(splitter.split(X, y)):
         test = test[np.isin(y[test], y[train])]
         yield Split(name, number, X.iloc[train], y[train], X.iloc[test], y[test])
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that `chosen_splits` reads."""
+    parser.add_argument("folders", type=Path, nargs="*")
+    parser.add_argument("--tables", nargs="+", help="only these tables")
+    parser.add_argument("--splits", type=int, default=N_SPLITS, help="only the first splits")
+    parser.add_argument("--rows", type=int, default=500, help="the most training rows")
+    parser.add_argument("--noise", type=int, default=0, help="columns of noise to add")
+    parser.add_argument("--shuffle", action="store_true", help="shuffle the labels")
+
+
+def chosen_splits(arguments: argparse.Namespace) -> Iterator[Split]:
+    """Yield the chosen splits of the chosen tables, spoilt as the arguments ask."""
+    for folder in arguments.folders or [None]:
+        for name, frame in read_tables(folder).items():
+            if arguments.tables and name not in arguments.tables:
+                continue
+            rng = np.random.default_rng(0)
+            noise = pd.DataFrame(rng.normal(size=(len(frame), arguments.noise)))
+            frame = pd.concat([frame, noise.add_prefix("noise_")], axis=1)
+            if arguments.shuffle:
+                frame["target"] = rng.permutation(frame["target"])
+            yield from islice(splits(name, frame, arguments.rows), arguments.splits)
 
 
 def clipped_log_loss(y: np.ndarray, proba: np.ndarray, classes: np.ndarray) -> float:

@@ -16,14 +16,17 @@ from benchmarks.protocol import Split
 CACHE = Path(".benchmark_cache")
 
 
-def run(model: BaseEstimator, split: Split) -> tuple[np.ndarray, float]:
-    """Return the test probabilities and the processor seconds to fit and predict."""
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+def run(model: BaseEstimator, split: Split, caught: set | None = None) -> tuple[np.ndarray, float]:
+    """Give the test probabilities and the processor seconds; add kinds of warning to ``caught``."""
+    with threadpool_limits(1), warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
         start = time.process_time()
         model.fit(split.X_train, split.y_train)
         proba = model.predict_proba(split.X_test)
-        return proba, time.process_time() - start
+        seconds = time.process_time() - start
+    if caught is not None:
+        caught.update(warning.category for warning in seen)
+    return proba, seconds
 
 
 def run_peer(name: str, split: Split, *, refresh: bool = False) -> tuple[np.ndarray, float]:

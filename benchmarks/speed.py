@@ -1,6 +1,6 @@
 """Time everything that users call, with its peak memory, beside ``MLPClassifier``.
 
-python -m benchmarks.speed [SECTION ...]
+python -m benchmarks.speed [SECTION ...] [--only PATTERN]
 
 The data are synthetic, and no default was chosen on them. Each case runs in a forked process, on
 one thread a worker, after a small fit that pays for what is built on first use.
@@ -8,6 +8,7 @@ one thread a worker, after a small fit that pays for what is built on first use.
 
 import argparse
 import multiprocessing
+import re
 import resource
 import subprocess
 import sys
@@ -131,26 +132,18 @@ def members() -> dict[str, Callable[[], Record]]:
         get_reusable_executor().shutdown()
         return record
 
-    sizes = {"discretized": (1, 12, 32, 120), "sigma_points": (1, 32), "lie_affine": (1, 32)}
+    sizes = {"discretized": (1, 32), "sigma_points": (1, 32), "lie_affine": (1, 32)}
     sizes["mlp_default"] = (32,)
     cases = {f"{k} x {n}": partial(ensemble, k, n) for k, ns in sizes.items() for n in ns}
-    return cases | {"discretized x 120, n_jobs=2": partial(ensemble, "discretized", 120, 2)}
+    return cases | {"discretized x 32, n_jobs=2": partial(ensemble, "discretized", 32, 2)}
 
 
-def serving() -> dict[str, Callable[[], Record]]:
-    """Import, predict, save and load."""
+def storage() -> dict[str, Callable[[], Record]]:
+    """Import, save and load."""
 
     def importing(module: str) -> Record:
         command = [sys.executable, "-c", f"import {module}"]
         return {"seconds": fastest(lambda: subprocess.run(command, check=True), 1)}
-
-    def predicting(name: str, method: str, n_rows: int, wrap: Callable = np.asarray) -> Record:
-        X, y, *_ = data(USUAL)
-        call = getattr(MODELS[name]().fit(wrap(X), y), method)
-        rows = wrap(np.random.default_rng(0).normal(size=(n_rows, X.shape[1])))
-        if n_rows == 1:
-            return {"seconds": fastest(lambda: call(rows), 200)}
-        return measure(lambda: call(rows))
 
     def storing(loading: bool) -> Record:
         model = MODELS["discretized"]().fit(*data(USUAL)[:2])
@@ -160,13 +153,6 @@ def serving() -> dict[str, Callable[[], Record]]:
 
     modules = "skbayesdisc", "sklearn.neural_network", "torch, sklearn.neural_network"
     cases = {f"import {module}": partial(importing, module) for module in modules}
-    for name in ("discretized", "lie_affine", "mlp_default"):
-        cases[f"{name}, 1 row"] = partial(predicting, name, "predict_proba", 1)
-        cases[f"{name}, 1 row, frame"] = partial(predicting, name, "predict_proba", 1, pd.DataFrame)
-        cases[f"{name}, 1e6 rows"] = partial(predicting, name, "predict_proba", 10**6)
-    cases["uncertainty, 1e5 rows"] = partial(
-        predicting, "discretized", "predict_uncertainty", 10**5
-    )
     return cases | {"save": partial(storing, False), "load": partial(storing, True)}
 
 
@@ -199,7 +185,7 @@ def arithmetic() -> dict[str, Callable[[], Record]]:
     return {label.format(*case): partial(steps, *case) for case in cases}
 
 
-SECTIONS = {f.__name__: f for f in (shapes, variants, members, serving, arithmetic)}
+SECTIONS = {f.__name__: f for f in (shapes, variants, members, storage, arithmetic)}
 
 
 def _run(section: str, label: str) -> Record:
@@ -215,8 +201,10 @@ def main() -> None:
     """Print a line for each case."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
-    for section in parser.parse_args().sections or SECTIONS:
-        for label in SECTIONS[section]():
+    parser.add_argument("--only", default="", help="a regular expression for the cases' labels")
+    arguments = parser.parse_args()
+    for section in arguments.sections or SECTIONS:
+        for label in filter(re.compile(arguments.only).search, SECTIONS[section]()):
             with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
                 record = pool.submit(_run, section, label).result()
             print(f"{label:48}", *(f"{v:10.4g} {k}" for k, v in record.items()), flush=True)

@@ -1,24 +1,23 @@
-"""Compare our estimators with their peers on small tables, one thread each.
+"""Compare our estimators with their peers on tables, one thread each.
 
-python -m benchmarks.tables [FOLDER] [--models NAME ...] [--rows N] [--noise N] [--shuffle]
+python -m benchmarks.tables [FOLDER ...] [--models NAME ...] [--rows N] [--noise N] [--shuffle]
 
 FOLDER holds CSV files whose label is the column ``target``; without it, scikit-learn's bundled
 sets are used. The peers' results are cached.
 """
 
 import argparse
-from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
 from benchmarks.peers import PEERS
-from benchmarks.protocol import N_SPLITS, Split, read_tables, relative_log_loss, splits
+from benchmarks.protocol import Split, add_arguments, chosen_splits, relative_log_loss
 from benchmarks.runner import run, run_peer
 from skbayesdisc import (
     DiscretizedPosteriorMLPClassifier,
@@ -49,19 +48,6 @@ OURS = {
 }
 
 
-def cases(arguments: argparse.Namespace) -> Iterator[Split]:
-    """Yield the chosen splits of the chosen tables, spoilt as the arguments ask."""
-    for name, frame in read_tables(arguments.folder).items():
-        if arguments.tables and name not in arguments.tables:
-            continue
-        rng = np.random.default_rng(0)
-        noise = pd.DataFrame(rng.normal(size=(len(frame), arguments.noise))).add_prefix("noise_")
-        frame = pd.concat([frame, noise], axis=1)
-        if arguments.shuffle:
-            frame["target"] = rng.permutation(frame["target"])
-        yield from islice(splits(name, frame, arguments.rows), arguments.splits)
-
-
 def score(name: str, split: Split, *, refresh: bool) -> dict[str, str | float]:
     """Run one model on one split."""
     classes = np.unique(split.y_train)
@@ -70,9 +56,13 @@ def score(name: str, split: Split, *, refresh: bool) -> dict[str, str | float]:
         proba, seconds = run_peer(name, split, refresh=refresh)
     else:
         model = OURS[name](random_state=split.number)
-        proba, seconds = run(model, split)
+        caught = set()
+        proba, seconds = run(model, split, caught)
         if name == "code":
             record["bits"] = model.description_length_
+        if "r_hat" in getattr(model, "diagnostics_", {}):
+            record["ran_on"] = float(model.n_iter_ > 1)
+            record["warned"] = float(ConvergenceWarning in caught)
         noise = split.X_train.columns.str.startswith("noise_")
         if noise.any() and hasattr(model, "feature_importances_"):
             record["noise_importance"] = model.feature_importances_[noise].sum()
@@ -95,28 +85,26 @@ def summarize(results: pd.DataFrame) -> pd.DataFrame:
         if rivals := [peer for peer in tables if peer in PEERS and peer != name]:
             gaps = tables[name] - tables[rivals].min(axis=1)
             summary.loc[name, ["wins", "worst_gap"]] = (gaps < 0).sum(), gaps.max()
+    if "discretized" in tables:
+        seconds = results.pivot_table("seconds", ["table", "split"], "model")
+        summary["time_ratio"] = seconds.div(seconds["discretized"], axis=0).median()
     return summary.sort_values("relative")
 
 
 def main() -> None:
     """Print each table's relative log loss, then the summary."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?")
+    add_arguments(parser)
     parser.add_argument(
         "--models", nargs="+", choices=[*OURS, *PEERS], default=["discretized", *PEERS]
     )
-    parser.add_argument("--tables", nargs="+", help="only these tables")
-    parser.add_argument("--splits", type=int, default=N_SPLITS, help="only the first splits")
-    parser.add_argument("--rows", type=int, default=500, help="the most training rows")
-    parser.add_argument("--noise", type=int, default=0, help="columns of noise to add")
-    parser.add_argument("--shuffle", action="store_true", help="shuffle the labels")
     parser.add_argument("--refresh", action="store_true", help="run cached peers again")
     parser.add_argument("--output", type=Path, help="a CSV file for every split's scores")
     arguments = parser.parse_args()
 
     results = pd.DataFrame(
         score(name, split, refresh=arguments.refresh)
-        for split in tqdm(list(cases(arguments)), disable=None)
+        for split in tqdm(list(chosen_splits(arguments)), disable=None)
         for name in arguments.models
     )
     if arguments.output:

@@ -37,11 +37,10 @@ from skbayesdisc._tables.layout import InputLayout
 # They were chosen on the benchmark's tables, and matter little, since the data move the scales.
 _FIRST_GAIN = 1.5  # The units bend within the range of the rows, but do not saturate.
 _MIDDLE_GAIN = 2.0  # A hidden unit passes on about half of its value's spread.
-_LAST_GAIN = 10.0  # Logits large enough for classes that are all but separable.
-_SINE_GAIN = 3.0  # Sines then turn over within the rows' range, and add detail that SiLUs lack.
-_BIAS_SCALE = (
-    1.5  # Of hidden units: as large as their values, so they bend anywhere among the rows.
-)
+_LAST_GAIN = 12.0  # Logits large enough for classes that are all but separable.
+_SINE_GAIN = 2.0  # Sines then turn over within the rows' range, and add detail that SiLUs lack.
+_SINE_OUTPUT_GAIN = 0.7  # A sine varies more than another unit, and most truths are smooth.
+_BIAS_SCALE = 1.5  # As large as a hidden unit's value, so that it bends anywhere among the rows.
 _BLOCK_GAINS = {  # The enriched inputs, each block under a shared scale of its own.
     "normal_scores": 1.0,  # As the scores that they rival.
     "ramps": 0.35,  # A column's eight ramps together then vary about as much as its score.
@@ -51,7 +50,9 @@ _BLOCK_GAINS = {  # The enriched inputs, each block under a shared scale of its 
 _WIDE_GAIN = 0.5  # Of a wide table's columns, whose components carry the same signal once more.
 
 _SPREAD = 1.0  # Of a log scale: a factor of 7 either way holds 95% of the prior.
-_LAST_SPREAD = 1.5  # The outputs range from pure noise to separable classes: a factor of 20.
+# A factor of 20. The outputs range from pure noise to separable classes, and the sines from
+# useless, when they would only widen the intervals, to the main part of the function.
+_BROAD_SPREAD = 1.5
 _CONTRAST = 1.6  # The median: one column in six then has five times the variance of a middling one.
 _SPARSITY = 4.0  # The favourite among 20 columns then takes about two thirds of a unit's variance.
 
@@ -215,7 +216,9 @@ def _base_scales(model: Model, layout: InputLayout, gain: float, like: Tensor) -
         weight.mul_(gain * layer_gain)
     for _, bias in model.network.layers(base)[:-1]:
         bias.mul_(_BIAS_SCALE)
-    first[: _n_first_sines(model)] *= _SINE_GAIN
+    if n := _n_first_sines(model):
+        first[:n] *= _SINE_GAIN
+        later[0][:, :n] *= _SINE_OUTPUT_GAIN
     return base
 
 
@@ -227,14 +230,14 @@ def _spreads(model: Model, layout: InputLayout, like: Tensor) -> Tensor:
     """
     every, n_layers = slice(None), len(model.network.shapes)
     groups: list[tuple[int, slice, slice | Tensor, float]] = [
-        (layer, every, every, _SPREAD if layer < n_layers - 1 else _LAST_SPREAD)
+        (layer, every, every, _SPREAD if layer < n_layers - 1 else _BROAD_SPREAD)
         for layer in range(n_layers)
     ]
     for block in _BLOCK_GAINS:
         if (inputs := layout.blocks == block).any():
             groups.append((0, every, torch.tensor(inputs, device=like.device), _SPREAD))
     if n := _n_first_sines(model):
-        groups += [(0, slice(n), every, _SPREAD), (1, every, slice(n), _SPREAD)]
+        groups += [(0, slice(n), every, _BROAD_SPREAD), (1, every, slice(n), _BROAD_SPREAD)]
     spreads = like.new_zeros(len(groups), model.n_parameters)
     for row, (layer, units, sources, spread) in zip(spreads, groups, strict=True):
         model.network.weights(row)[layer][units, sources] = spread

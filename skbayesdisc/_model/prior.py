@@ -1,4 +1,4 @@
-"""The prior's scales: each weight is a code value times a scale that its groups share."""
+"""The prior of the report's method: a weight is a code value times a scale that groups share."""
 
 from __future__ import annotations
 
@@ -16,9 +16,10 @@ from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Network
 from skbayesdisc._tables.layout import InputLayout
 
+# The first layer's units bend within the rows' range; the logits can all but separate the classes.
 _FIRST_GAIN, _MIDDLE_GAIN, _LAST_GAIN = 1.5, 2.0, 8.0
 _RAMP_GAIN, _WIDE_GAIN = 0.35, 0.5  # Of ramps; and of columns, when components join them.
-_SPREAD, _LATER_SPREAD = 1.0, 1.5
+_SPREAD, _LATER_SPREAD = 1.0, 1.5  # Of log scales; outputs range from pure noise to separable.
 
 
 class Prior(NamedTuple):

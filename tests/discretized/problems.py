@@ -8,7 +8,7 @@ import torch
 
 from skbayesdisc._inference.report import quadrature
 from skbayesdisc._inference.report.conditionals import ForceTable, solve_force
-from skbayesdisc._inference.report.likelihood import Likelihood
+from skbayesdisc._inference.report.likelihood import Quadratic
 from skbayesdisc._inference.report.probe import ProbedLoss
 from skbayesdisc._inference.report.view import View
 from skbayesdisc._model.codebook import Codebook
@@ -52,7 +52,7 @@ def random_view(n_parameters, rank, n_members=2):
 
 def random_likelihood(view):
     root = 2 * random(4, len(view.mean), view.rank, view.rank)
-    return Likelihood(random(5, *view.mean.shape), root @ root.mT)
+    return Quadratic(random(5, *view.mean.shape), root @ root.mT)
 
 
 def random_loss(hidden=(3,), n_rows=5, n_members=2, activation="silu"):

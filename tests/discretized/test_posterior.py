@@ -4,7 +4,7 @@ import torch
 from scipy import stats
 
 from skbayesdisc._inference.report import appendix, posterior
-from skbayesdisc._inference.report.likelihood import Likelihood
+from skbayesdisc._inference.report.likelihood import Quadratic
 from tests.discretized import problems
 from tests.discretized.problems import CODE, CODEBOOK, random, random_likelihood, random_view
 from tests.reference import report
@@ -45,7 +45,7 @@ def test_power_iteration_matches_the_transcription():
     U, delta = view.basis[0].T, view.delta[0]
     z0, mu = (U @ random(9, 3, 2) / 2).T  # In the subspace, where no blinders are needed.
     view = view._replace(mean=view.tau * z0)
-    local = Likelihood((U @ (delta * (U.T @ (z0 - mu))))[None], delta.diag()[None])
+    local = Quadratic((U @ (delta * (U.T @ (z0 - mu))))[None], delta.diag()[None])
 
     laplace = appendix.power_iteration(problems.solved(), view, local)
 

@@ -133,8 +133,9 @@ def test_a_recorded_step_replays_as_the_step_itself(monkeypatch):
         with torch.random.fork_rng():
             torch.manual_seed(0)
             run = Run(prior, data, start, 4, None)
-            run.anneal(8)
-            return run.advance(40)
+            run.warm_up(16)
+            run.advance(40)
+            return run.position
 
     torch.testing.assert_close(positions(recorded), positions(lambda step, generator: step))
     assert recordings

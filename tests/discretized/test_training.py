@@ -6,7 +6,7 @@ import torch
 
 from skbayesdisc._inference.report import appendix, posterior, start
 from skbayesdisc._inference.report.conditionals import ForceTable
-from skbayesdisc._inference.report.training import State, Training, annealing
+from skbayesdisc._inference.report.training import EpochState, Training, annealing
 from skbayesdisc._model.dataset import Dataset
 from tests.discretized import problems
 from tests.discretized.problems import CODE, CODEBOOK, DOUBLE, random, random_view
@@ -30,7 +30,7 @@ def training(loss, data, table, approximation, *, rank, n_history, batch_size):
 def first_state(view, n_history):
     history = view.mean[:, None] + 0.1 * random(9, len(view.mean), n_history, view.mean.shape[1])
     epoch = torch.zeros(len(view.mean), dtype=torch.int64)
-    return State(view, torch.diag_embed(view.delta), history, None, None, epoch)
+    return EpochState(view, torch.diag_embed(view.delta), history, None, None, epoch)
 
 
 def fit_quadratic(loss, table, approximation, rank):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from skbayesdisc._inference.protocol import (
 from skbayesdisc._inference.start.loss import Loss
 from skbayesdisc._model.codebook import Codebook
 from skbayesdisc._model.coded import CodedDraws
+from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.hierarchy import Hierarchy, Parametrization
 from skbayesdisc._model.prior import Scales
 
@@ -33,11 +34,10 @@ _FIRST_SPREAD = 0.3  # Of the first theta: below the prior's 1, so that no unit 
 _WARM_UP_SHARE = 1 / 4  # Of a run, however long it becomes.
 _LEAST_WARM_UP = 8  # In the steps between two draws; the fall into the posterior takes about half.
 
-# Over these steps a typical prediction on a small table loses half of its autocorrelation.
-_SMALL_TABLE, _STEPS_PER_DRAW = 500, 20
-# More rows make the posterior stiffer, and the steps shorter, by about their square root. The steps
-# grow a little more slowly than that, and only up to a limit, where one draw is as good as many.
-_GROWTH, _MOST_GROWTH = 0.5, 8
+# The steps between two draws. More rows make the posterior stiffer and each step shorter, so the
+# steps grow as a power of the rows; but a low one, since each draw is then nearer to the mean.
+_USUAL_ROWS, _USUAL_STEPS, _GROWTH = 500, 28, 1 / 3
+_LEAST_STEPS, _MOST_STEPS = 16, 160  # At 100 rows and at 100,000.
 _BATCH_SIZE = 512  # Smaller batches heat the chains, and save little: the other costs remain.
 
 # Limits on the Monte Carlo error of a probability. Chains run on while they pass the aim.
@@ -54,12 +54,17 @@ _VECTORS_IN_A_CHAIN = 12  # Its state, and what a gradient holds at once.
 _MOST_MEMBERS, _FLOATS_PER_BLOCK = 16, 2**23  # Larger blocks outgrow the cache and run slower.
 
 
-class _Schedule(NamedTuple):
-    """Lengths in rounds. In a round each chain takes some steps, and leaves a draw."""
+class _Draw(NamedTuple):
+    """What is kept of all chains' positions at one time."""
 
-    steps_per_round: int
-    warm_up: int
-    stage: int
+    parameters: Tensor  # (chains, n_parameters)
+    log_variances: Tensor  # (chains, inputs): of the weights out of each input, under the prior.
+
+    @classmethod
+    def at(cls, position: Tensor, prior: Parametrization) -> _Draw:
+        scales = prior.scales(position)
+        variances = prior.model.network.weights(scales)[0].square().mean(1)
+        return cls(prior.theta(position) * scales, variances.log())
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,8 @@ class Sampler(Inference):
     """Draws from the whole posterior over the weights and their scales, rounded to code values.
 
     After a warm-up, the chains run in stages of ``n_draws`` in all, until they agree or have run
-    ``max_stages``. The draws are then spread evenly over all but the first quarter of the run.
+    ``max_stages``. The draws are then spread evenly over all but the first quarter of the run. A
+    chain that is stuck moves to where the best one is, and the draws so far are then dropped.
 
     The chains start at a checkpoint's ``position``; failing that at the report's ``mean`` and
     ``log_scales``; or else at random. The diagnostics are the fields of `Agreement`, ``n_chains``,
@@ -86,52 +92,49 @@ class Sampler(Inference):
         self, problem: Problem, checkpoints: Sequence[Checkpoint], generator: torch.Generator
     ) -> list[Result]:
         model, data, layout = problem
-        prior, schedule = self.prior.build(model, layout, data.inputs), self._schedule(problem)
+        prior = self.prior.build(model, layout, data.inputs)
         start = self._start(problem, prior, checkpoints, generator)
-        run, monitor = Run(prior, data, start, _BATCH_SIZE, generator), Monitor.of(model, data)
+        run = Run(prior, data, start, _BATCH_SIZE, generator)
         aim = _CHEAP_AIM if data.n_rows <= _BATCH_SIZE else _AIM
-        progress = tqdm(desc="Sampling", unit="round", disable=not self.verbose)
+        monitor, judgements = Monitor.of(model, data), []
+        history: list[_Draw] = []
+        for new_draws in self._stages(run, prior, _steps_per_draw(data)):
+            history += new_draws
+            draws = self._thinned(history, n_stages=len(judgements) + 1)
+            agreements = [monitor.judge(each) for each in draws.parameters]
+            judgements.append(agreements)
+            if all(agreement.disagreement <= aim for agreement in agreements):
+                break
+            leaders = [i * self.n_chains + j for i, a in enumerate(agreements) for j in a.leaders]
+            if len(judgements) < self.max_stages and leaders != list(range(len(start))):
+                run.follow(leaders)
+                history.clear()
+        history.clear()
 
-        def rounds(n: int) -> list[Tensor]:
-            progress.total = progress.n + n
-            steps = schedule.steps_per_round
-            return [(run.advance(steps), progress.update())[0] for _ in range(n)]
-
-        with progress:
-            run.anneal(schedule.warm_up // 2 * schedule.steps_per_round)
-            rounds(schedule.warm_up - schedule.warm_up // 2)
-            history: list[Tensor] = []
-            losses = []
-            for n_stages in range(1, self.max_stages + 1):
-                history += rounds(schedule.stage)
-                n_usable = (schedule.warm_up + n_stages * schedule.stage) * (1 - _WARM_UP_SHARE)
-                history = history[-max(int(n_usable), schedule.stage) :]
-                kept = np.linspace(len(history) - 1, 0, schedule.stage).round().astype(int)[::-1]
-                members = torch.stack([history[i] for i in kept], 1).split(self.n_chains)
-                results = [self._result(prior, monitor, positions) for positions in members]
-                losses.append([result.diagnostics["loss"] for result in results])
-                if all(result.diagnostics["disagreement"] <= aim for result in results):
-                    break
-                leaders = [
-                    member * self.n_chains + leader
-                    for member, result in enumerate(results)
-                    for leader in result.diagnostics["leaders"]
-                ]
-                if leaders != list(range(len(start))):
-                    run.follow(leaders)
-                    history = []
-
-        return [
-            result._replace(
-                diagnostics={
-                    **result.diagnostics,
-                    **self._summary(problem, prior, positions, generator),
-                    "losses": curve,
-                    "n_steps": run.n_steps,
-                }
-            )
-            for result, positions, curve in zip(results, members, np.array(losses).T, strict=True)
-        ]
+        results = []
+        for i, position in enumerate(run.position.split(self.n_chains)):
+            agreement, (coded, depth) = agreements[i], self._coded(monitor, draws.parameters[i])
+            lengths = _codebook(depth).lengths.numpy()
+            losses = [Loss(model, data, prior.scales(chain)) for chain in position.split(1)]
+            thetas = prior.theta(position).split(1)
+            evidences = [
+                log_evidence(*pair, generator) for pair in zip(losses, thetas, strict=True)
+            ]
+            diagnostics = agreement._asdict() | {
+                "converged": agreement.disagreement <= _TOLERANCE,
+                "n_chains": self.n_chains,
+                "n_steps": run.n_steps,
+                "losses": np.array([stage[i].loss for stage in judgements]),
+                "coded": coded,
+                "n_bisections": depth,
+                "description_length": lengths[coded.codes[-1]].sum() / math.log(2),
+                "log_evidence": float(torch.cat(evidences).mean()),
+                # A geometric mean, since a sparse unit lends a useless column a large share at
+                # times.
+                "squared_scales": draws.log_variances[i].mean((0, 1)).exp().cpu().numpy(),
+            }
+            results.append(Result(coded, {"position": position.cpu().numpy().copy()}, diagnostics))
+        return results
 
     def floats_needed(self, problem: Problem, n_members: int) -> int:
         n_positions = (self.max_stages + 1) * self.n_draws + _VECTORS_IN_A_CHAIN * self.n_chains
@@ -144,12 +147,33 @@ class Sampler(Inference):
         floats = n_vectors * problem.model.n_parameters + problem.activation_floats(self.n_chains)
         return max(1, min(_MOST_MEMBERS, _FLOATS_PER_BLOCK // floats))
 
-    def _schedule(self, problem: Problem) -> _Schedule:
-        n_rows = max(float(problem.data.weights.sum()), _SMALL_TABLE)
-        growth = min((n_rows / _SMALL_TABLE) ** _GROWTH, _MOST_GROWTH)
-        stage = -(-self.n_draws // self.n_chains)
-        warm_up = max(math.ceil(stage * _WARM_UP_SHARE / (1 - _WARM_UP_SHARE)), _LEAST_WARM_UP)
-        return _Schedule(int(_STEPS_PER_DRAW * growth), warm_up, stage)
+    @property
+    def _stage(self) -> int:
+        """The draws that each chain gives in a stage."""
+        return -(-self.n_draws // self.n_chains)
+
+    @property
+    def _warm_up(self) -> int:
+        """The length of the warm-up, in the time between two draws."""
+        return max(math.ceil(self._stage * _WARM_UP_SHARE / (1 - _WARM_UP_SHARE)), _LEAST_WARM_UP)
+
+    def _stages(self, run: Run, prior: Parametrization, n_steps: int) -> Iterator[list[_Draw]]:
+        """Warm up, then yield each stage's draws."""
+        run.warm_up(self._warm_up * n_steps)
+        for stage in range(self.max_stages):
+            draws = []
+            for _ in tqdm(range(self._stage), f"Stage {stage + 1}", disable=not self.verbose):
+                run.advance(n_steps)
+                draws.append(_Draw.at(run.position, prior))
+            yield draws
+
+    def _thinned(self, history: list[_Draw], n_stages: int) -> _Draw:
+        """Pick a stage's worth of evenly spaced draws, as tensors (members, chains, draws, ...)."""
+        n_usable = int((self._warm_up + n_stages * self._stage) * (1 - _WARM_UP_SHARE))
+        usable = history[-max(n_usable, self._stage) :]
+        places = np.linspace(len(usable) - 1, 0, self._stage)[::-1].round().astype(int)
+        fields = zip(*(usable[place] for place in places), strict=True)
+        return _Draw(*(torch.stack(each, 1).unflatten(0, (-1, self.n_chains)) for each in fields))
 
     def _start(
         self,
@@ -173,55 +197,27 @@ class Sampler(Inference):
         position[:, : -prior.n_global].normal_(std=_FIRST_SPREAD, generator=generator)
         return position
 
-    def _result(self, prior: Parametrization, monitor: Monitor, positions: Tensor) -> Result:
-        """Round one member's positions (chains, draws, dimension), and judge them."""
-        parameters = torch.cat([prior.parameters(chain) for chain in positions])
+    def _coded(self, monitor: Monitor, parameters: Tensor) -> tuple[CodedDraws, int]:
+        """Round draws (chains, draws, P), in order of chain; the last chains may give one less."""
         if not parameters.isfinite().all():
             raise DivergedError("Training diverged.")
-        agreement = monitor.judge(parameters.unflatten(0, positions.shape[:2]))
-        # In order of chain; if the chains cannot have equal shares, the last ones give one less.
-        order = (
-            torch.arange(len(parameters), device=parameters.device)
-            .view(-1, self.n_chains)
-            .T.flatten()
-        )
-        parameters = parameters[order < self.n_draws]
-        checked = slice(None, None, -(-len(parameters) // _CHECKED_DRAWS))
-        allowed = monitor.predictive_loss(parameters[checked]) + _ROUNDING_COST
+        n_extra = self.n_chains * self._stage - self.n_draws
+        kept = [chain[i >= self.n_chains - n_extra :] for i, chain in enumerate(parameters)]
+        draws = torch.cat(kept) if n_extra else parameters.flatten(0, 1)
+        checked = slice(None, None, -(-len(draws) // _CHECKED_DRAWS))
+        allowed = monitor.predictive_loss(draws[checked]) + _ROUNDING_COST
         for depth in _DEPTHS if self.n_bisections is None else [self.n_bisections]:
-            exact = Codebook.bisected(depth, parameters.new_empty(0, dtype=torch.float64))
-            coded = CodedDraws.nearest(prior.model.network, parameters, exact.values.to(parameters))
-            rounded = parameters.new_tensor(coded.decode()[checked])
-            if monitor.predictive_loss(rounded) < allowed:
+            values = _codebook(depth).values.to(draws)
+            coded = CodedDraws.nearest(monitor.model.network, draws, values)
+            if monitor.predictive_loss(draws.new_tensor(coded.decode()[checked])) < allowed:
                 break
-        nats = exact.lengths.cpu().numpy()[coded.codes[-1]].sum()
-        diagnostics = agreement._asdict() | {
-            "converged": agreement.disagreement <= _TOLERANCE,
-            "n_chains": self.n_chains,
-            "n_bisections": depth,
-            "coded": coded,
-            "description_length": nats / math.log(2),
-        }
-        checkpoint = {"position": positions[:, -1].cpu().numpy().copy()}
-        return Result(coded, checkpoint, diagnostics)
+        return coded, depth
 
-    def _summary(
-        self,
-        problem: Problem,
-        prior: Parametrization,
-        positions: Tensor,
-        generator: torch.Generator,
-    ) -> dict[str, np.ndarray | float]:
-        model, data, _ = problem
-        # A geometric mean, since a sparse unit lends a useless column a large share at times.
-        log_squares = torch.cat(
-            [model.network.weights(prior.scales(c))[0].square().mean(1).log() for c in positions]
-        )
-        evidences = [
-            log_evidence(Loss(model, data, prior.scales(last)), prior.theta(last), generator)
-            for last in positions[:, -1:]
-        ]
-        return {
-            "squared_scales": log_squares.mean(0).exp().cpu().numpy(),
-            "log_evidence": float(torch.cat(evidences).mean()),
-        }
+
+def _codebook(depth: int) -> Codebook:
+    return Codebook.bisected(depth, torch.empty(0, device="cpu").double())
+
+
+def _steps_per_draw(data: Dataset) -> int:
+    n_steps = _USUAL_STEPS * (float(data.weights.sum()) / _USUAL_ROWS) ** _GROWTH
+    return int(min(max(n_steps, _LEAST_STEPS), _MOST_STEPS))

@@ -1,4 +1,4 @@
-"""Langevin dynamics at a constant speed, with masses that follow the curvature.
+"""Langevin dynamics at a nearly constant speed, with masses that follow the curvature.
 
 With g the gradient of the energy, which may be a minibatch's, step t does
 
@@ -27,6 +27,10 @@ STEPS_PER_REFRESH = 4  # Noise costs as much as the rest of a step, and friction
 # The masses average over about the last quarter of the run. They must forget, since hidden units
 # change their roles; and they adapt ever more slowly, so that the bias of adapting dies away.
 _FORGETTING = 4
+# Over the speed, the most by which it may stray. In many dimensions that is next to nothing. In
+# few, the speed's own fluctuations pass, since removing them would cool the stiffest direction by a
+# fifth.
+_SLACK = 8
 
 
 class Chains(NamedTuple):
@@ -68,10 +72,8 @@ def advance(
 
 
 def _thermostat(velocity: Tensor, kept: Tensor, generator: torch.Generator) -> None:
-    """Keep a share of the velocity, add noise for the rest, and restore the speed.
-
-    At a constant speed v in d dimensions, the positions' temperature is v^2 / (d - 1).
-    """
+    """Keep a share of the velocity, add noise for the rest, and hold the speed near sqrt(d)."""
     noise = torch.empty_like(velocity).normal_(generator=generator)
     velocity.mul_(kept).addcmul_(noise, (1 - kept**2).sqrt())
-    velocity.mul_(math.sqrt(velocity.shape[-1] - 1) / velocity.norm(dim=-1, keepdim=True))
+    speed, usual = velocity.norm(dim=-1, keepdim=True), math.sqrt(velocity.shape[-1])
+    velocity.mul_(speed.clamp(usual - _SLACK / usual, usual + _SLACK / usual) / speed)

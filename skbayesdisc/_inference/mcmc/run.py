@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial, reduce
 
 import numpy as np
@@ -15,13 +16,17 @@ from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.hierarchy import Parametrization
 
 # In units of the masses. Hidden units move the outputs in much the same way, so the stiffest
-# direction has about 200 times the curvature of one coordinate, and steps over 0.14 are unstable.
+# direction is far stiffer than one coordinate. Steps over 0.2 heat it, and raise the log loss; with
+# the noise of minibatches, steps over 0.1 do.
 _STEP_SIZE, _BATCH_STEP_SIZE = 0.15, 0.09
 _GLOBAL_BOOST = 1.7  # On the step of the scales that many units share, which mix slowest.
 # In steps. At first much friction takes out the energy of the fall into the posterior. Later the
 # velocity lasts about as long as a free coordinate needs to cross its prior.
 _FIRST_PERSISTENCE, _PERSISTENCE = 10, 40
-_FIRST_WEIGHT = 20  # In rows: so few leave the posterior nearly as broad as the prior.
+# Annealing begins where the rows pull on the chains this many times as hard as the prior does.
+# Weaker still, the scales of what only many rows reveal would fade, and be slow to return.
+_FIRST_PULL = 2
+_STEPS_PER_DOUBLING = 70  # Of the likelihood's power, at least: any faster, and chains fall behind.
 _STEPS_PER_LOOK = 96  # At the residuals of all rows, or more if that would cost over a tenth.
 _LOOK_COST = 0.1
 _FIRST_LOOK = 32  # Steps: by then the chains know the easy rows. The looks then space out.
@@ -43,7 +48,6 @@ class Run:
         self._floats_per_row = len(position) * max(prior.model.network.sizes[1:])
         self._persistence = position.new_full((), _PERSISTENCE)
         self._power = position.new_ones(())  # Of the likelihood.
-        self._total_weight = float(data.weights.sum())
         step_size = torch.full_like(
             position[0], _STEP_SIZE if self._batches.is_whole else _BATCH_STEP_SIZE
         )
@@ -56,27 +60,36 @@ class Run:
         self._next_look = max(_FIRST_LOOK, 2 * steps_per_pass)
         self.n_steps = 0
 
-    def anneal(self, n_steps: int) -> None:
-        """Bring the likelihood in by degrees, so that the chains are never far from equilibrium.
+    def warm_up(self, n_steps: int) -> None:
+        """Bring the likelihood in by degrees over half of the steps or more; then let chains settle.
 
-        Far from it the gradient is huge, and so the masses are too: a chain would only creep.
+        The chains must never be far from equilibrium. There the gradient is huge, and so are the
+        masses, so that a chain can only creep.
         """
-        first_power = min(_FIRST_WEIGHT / self._total_weight, 1)
+        pull = float((self.gradient(self.position) - self.position).double().norm(dim=1).mean())
+        allowed = _FIRST_PULL * math.sqrt(self._prior.dimension)
+        first_power = allowed / pull if allowed < pull < math.inf else 1
         self._persistence.fill_(_FIRST_PERSISTENCE)
-        for power in np.geomspace(first_power, 1, n_steps // langevin.STEPS_PER_REFRESH):
+        n_annealing = max(n_steps // 2, int(-_STEPS_PER_DOUBLING * math.log2(first_power)))
+        for power in np.geomspace(first_power, 1, n_annealing // langevin.STEPS_PER_REFRESH):
             self._power.fill_(power)
             self.advance(langevin.STEPS_PER_REFRESH)
         self._persistence.fill_(_PERSISTENCE)
+        self.advance(n_steps // 2)
 
-    def advance(self, n_steps: int) -> Tensor:
-        """Take ``n_steps`` steps, and give the new positions."""
+    @property
+    def position(self) -> Tensor:
+        """View where the chains are now."""
+        return self._chains.position
+
+    def advance(self, n_steps: int) -> None:
+        """Take ``n_steps`` steps."""
         for _ in range(0, n_steps, langevin.STEPS_PER_REFRESH):
             self._advance()
             self.n_steps += langevin.STEPS_PER_REFRESH
             if self.n_steps >= self._next_look:
-                self._batches.adapt(self._prior.parameters(self._chains.position))
+                self._batches.adapt(self._prior.parameters(self.position))
                 self._next_look += min(self._look_interval, self.n_steps)
-        return self._chains.position.clone()
 
     def follow(self, leaders: list[int]) -> None:
         """Move each chain to where its leader is. Its velocity stays, so they part at once."""

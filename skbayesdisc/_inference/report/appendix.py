@@ -8,12 +8,12 @@ import torch
 from skbayesdisc._inference.linalg import combine, project
 from skbayesdisc._inference.report import quadrature
 from skbayesdisc._inference.report.conditionals import ForceTable, conditional_mean
-from skbayesdisc._inference.report.likelihood import Likelihood
+from skbayesdisc._inference.report.likelihood import Quadratic
 from skbayesdisc._inference.report.posterior import Laplace, coordinate_curvature
 from skbayesdisc._inference.report.view import View, diagonalize
 
 
-def mean_map(table: ForceTable, view: View, likelihood: Likelihood) -> Laplace:
+def mean_map(table: ForceTable, view: View, likelihood: Quadratic) -> Laplace:
     """A.1: probe c = lambda (theta - theta') at the sigma points, with lambda = h + 1 / v.
 
     theta' is the mean of Algorithm 1's conditionals, with no tilt.
@@ -33,7 +33,7 @@ def mean_map(table: ForceTable, view: View, likelihood: Likelihood) -> Laplace:
     return Laplace(view.tau * weak.mean(1), d, rotation @ view.basis, torch.diag_embed(delta))
 
 
-def power_iteration(table: ForceTable, view: View, likelihood: Likelihood) -> Laplace:
+def power_iteration(table: ForceTable, view: View, likelihood: Quadratic) -> Laplace:
     """A.2: solve with a normal prior, then multiply each eigenvector by the true covariance.
 
     The product is a difference of two means. Each comes from a Gaussian factor that moves the

@@ -17,10 +17,10 @@ from torch.nn import functional
 
 from skbayesdisc._model.codebook import Codebook
 
-_REACH = 0.97  # No tilt has its mean at the largest value, so means stop at this share of it.
-_LARGEST_CURVATURE = 1000.0
+_MEAN_LIMIT = 0.97  # No tilt has its mean at the largest value, so means stop at this share of it.
+_LARGEST_CURVATURE = 1000.0  # A likelihood so sharp is narrower than the default code's spacing.
 _N_CURVATURES, _N_MEANS = 49, 192  # The grid; the means are those on one side of zero.
-_FLOATS_PER_CHUNK = 2**18
+_FLOATS_PER_CHUNK = 2**18  # It stays in cache.
 
 
 def posterior_rb(codebook: Codebook, theta: Tensor, gradient: Tensor, curvature: Tensor) -> Tensor:
@@ -76,7 +76,7 @@ class ForceTable(NamedTuple):
     @classmethod
     def build(cls, codebook: Codebook) -> ForceTable:
         """Tabulate a codebook, which should be in float64."""
-        limit = _REACH * codebook.values[-1]
+        limit = _MEAN_LIMIT * codebook.values[-1]
         side = torch.arange(-_N_MEANS, _N_MEANS + 1, device=limit.device).to(limit) / _N_MEANS
         heights = torch.arange(_N_CURVATURES, device=limit.device).to(limit) / (_N_CURVATURES - 1)
         means, curvatures = limit * side, (1 + _LARGEST_CURVATURE) ** heights.unsqueeze(1) - 1

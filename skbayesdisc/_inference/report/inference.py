@@ -21,7 +21,7 @@ from skbayesdisc._inference.protocol import (
 from skbayesdisc._inference.report import appendix, posterior, quadrature, start
 from skbayesdisc._inference.report.conditionals import ForceTable
 from skbayesdisc._inference.report.rounding import round_to_code
-from skbayesdisc._inference.report.training import State, Training
+from skbayesdisc._inference.report.training import EpochState, Training
 from skbayesdisc._inference.report.view import View
 from skbayesdisc._inference.start import evidence
 from skbayesdisc._model.codebook import Codebook
@@ -32,6 +32,7 @@ APPROXIMATIONS = {
     "mean_map": appendix.mean_map,
     "power_iteration": appendix.power_iteration,
 }
+# Each block of exploration turns the basis by one direction, and costs a fixed overhead.
 _BLOCKS_PER_EPOCH, _LARGEST_BLOCK = 4, 4096
 _VECTORS_IN_A_SKETCH = 300  # 96 probes, their whitened copy and their rows' gradients.
 _MOST_MEMBERS, _FLOATS_PER_BLOCK = 16, 2**23  # Larger blocks outgrow the cache and run slower.
@@ -46,8 +47,8 @@ class Report(Inference):
     none, they begin at random parameters, as the report's do. With ``balance``, the first and last
     layers begin with equal gains. A ``batch_size`` of None is a quarter of the rows.
 
-    A checkpoint is a `State`. The diagnostics are the ``coded`` network, its ``n_bisections`` and
-    ``description_length`` in bits, ``log_evidence``, the epochs' ``losses`` a row, whether they
+    A checkpoint is a `EpochState`. The diagnostics are the ``coded`` network, its ``n_bisections``
+    and ``description_length`` in bits, ``log_evidence``, the epochs' ``losses`` a row, whether they
     ``converged``, and each input's ``squared_scales``.
     """
 
@@ -90,8 +91,8 @@ class Report(Inference):
             zip(by_member(checkpoint), by_member(diagnostics), strict=True)
         ):
             coded = run.scales.coded(run.table.codebook.values, code[i], state.log_scales[i])
-            own = coded if self.integration == "code" else draws[i].cpu().numpy()
-            results.append(Result(own, saved, found | {"coded": coded}))
+            networks = coded if self.integration == "code" else draws[i].cpu().numpy()
+            results.append(Result(networks, saved, found | {"coded": coded}))
         return results
 
     def floats_needed(self, problem: Problem, n_members: int) -> int:
@@ -120,7 +121,7 @@ class Report(Inference):
             generator,
         )
 
-    def begin(self, run: Training, checkpoints: Sequence[Checkpoint]) -> State:
+    def begin(self, run: Training, checkpoints: Sequence[Checkpoint]) -> EpochState:
         """Go on from checkpoints; if the problem has changed since, start from their means."""
         learn, like = self.prior.learn_scales, run.data.inputs
         if "mean" in checkpoints[0]:
@@ -145,7 +146,7 @@ class Report(Inference):
         n_history = min(self.n_history, room // 2)
         return min(self.rank, room - n_history), n_history
 
-    def _iterate(self, run: Training, state: State) -> tuple[State, Tensor, bool]:
+    def _iterate(self, run: Training, state: EpochState) -> tuple[EpochState, Tensor, bool]:
         """Run epochs until no member gains ``tol``; give the objectives (members, epochs)."""
         least_gain = self.tol * float(run.data.weights.sum())
         curve = state.objective.unsqueeze(1)
@@ -158,7 +159,7 @@ class Report(Inference):
                 return state, curve[:, 1:], True
         return state, curve[:, 1:], not self.tol or _gain(curve, 1) <= least_gain
 
-    def _integrate(self, run: Training, state: State, code: Tensor) -> Tensor:
+    def _integrate(self, run: Training, state: EpochState, code: Tensor) -> Tensor:
         """Give the code values (members, draws, P) of the networks that predict."""
         if self.integration == "sigma_points":
             return quadrature.sigma_points(state.view.truncate(run.rank))
@@ -172,10 +173,10 @@ def _gain(curve: Tensor, n_last: int) -> float:
     return float((curve[:, :-n_last].amin(1) - curve[:, -n_last:].amin(1)).max())
 
 
-def _restore(checkpoints: Sequence[Checkpoint], like: Tensor) -> State:
+def _restore(checkpoints: Sequence[Checkpoint], like: Tensor) -> EpochState:
     view = View(*(stacked(checkpoints, name, like) for name in View._fields))
     core, history, log_scales, objective = (
         stacked(checkpoints, name, like) for name in ("core", "history", "log_scales", "objective")
     )
     epoch = stacked(checkpoints, "epoch", torch.empty(0, dtype=torch.int64, device="cpu"))
-    return State(view, core, history, log_scales, objective, epoch)
+    return EpochState(view, core, history, log_scales, objective, epoch)

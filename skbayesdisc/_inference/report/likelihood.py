@@ -12,10 +12,10 @@ from skbayesdisc._inference.report.conditionals import ForceTable
 from skbayesdisc._inference.report.probe import ProbedLoss
 from skbayesdisc._inference.report.view import View, diagonalize
 
-_OVERSHOOT = 1.5
+_OVERSHOOT = 1.5  # The report's factor on the Newton step of Algorithm 4.
 
 
-class Likelihood(NamedTuple):
+class Quadratic(NamedTuple):
     """J(z) = J0 + (z - z0)^T gradient + (z - z0)^T U core U^T (z - z0) / 2, about a view."""
 
     gradient: Tensor  # (members, P)
@@ -61,11 +61,11 @@ def track(view: View, states: Tensor) -> View:
     return view.extend((states - view.mean.unsqueeze(1)) / view.tau.unsqueeze(1))
 
 
-def correct(loss: ProbedLoss, view: View) -> Likelihood:
+def correct(loss: ProbedLoss, view: View) -> Quadratic:
     """Algorithm 5, summed over the cases: fit a quadratic to the gradients at the sigma points."""
     distances = quadrature.distances(view)
     total, products = loss.probe(view.mean, quadrature.offsets(view, distances))
-    return Likelihood(view.tau * total / (2 * view.rank + 1), quadrature.core(products, distances))
+    return Quadratic(view.tau * total / (2 * view.rank + 1), quadrature.core(products, distances))
 
 
 def damping(core: Tensor) -> Tensor:

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from skbayesdisc._inference.report import quadrature
 from skbayesdisc._inference.report.conditionals import ForceTable
-from skbayesdisc._inference.report.likelihood import Likelihood
+from skbayesdisc._inference.report.likelihood import Quadratic
 from skbayesdisc._inference.report.view import View, diagonal, diagonalize, orthonormalize
 
-_NEWTON_STEPS = 3
+_NEWTON_STEPS = 3  # For the diagonal; the report's five can drive it negative on a small network.
 _LEAST_GAMMA = 0.05  # Gamma reaches zero in a coordinate that the basis spans.
 
 
@@ -26,7 +26,7 @@ class Laplace(NamedTuple):
     core: Tensor  # (members, k, k), positive semidefinite
 
 
-Approximation = Callable[[ForceTable, View, Likelihood], Laplace]
+Approximation = Callable[[ForceTable, View, Quadratic], Laplace]
 
 
 def coordinate_curvature(view: View, core: Tensor) -> Tensor:
@@ -34,7 +34,7 @@ def coordinate_curvature(view: View, core: Tensor) -> Tensor:
     return diagonal(view.basis, core).clamp_(min=0) / view.tau**2
 
 
-def approximate_nlpo(table: ForceTable, view: View, likelihood: Likelihood) -> Laplace:
+def approximate_nlpo(table: ForceTable, view: View, likelihood: Quadratic) -> Laplace:
     """Algorithm 3: probe the weak gradient c = g + eta at the sigma points.
 
     The quadrature is exact for g, which is linear, so only eta is evaluated.

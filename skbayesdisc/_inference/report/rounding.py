@@ -9,9 +9,9 @@ from skbayesdisc._inference.start.descent import descend
 from skbayesdisc._inference.start.loss import Loss
 from skbayesdisc._model.codebook import Codebook
 
-_BLOCKS = 6
-_STEPS_PER_BLOCK = 6
-_MOST_ROWS = 2048
+_BLOCKS = 6  # The last block's errors are made up for by none, so it should be a small part.
+_STEPS_PER_BLOCK = 6  # Enough to fill the memory of L-BFGS, on a problem that is nearly quadratic.
+_MOST_ROWS = 2048  # These pin down the function that is to be kept, at a bounded cost.
 
 
 def round_to_code(

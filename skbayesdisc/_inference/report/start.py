@@ -10,14 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from skbayesdisc._inference.report.training import State, Training
+from skbayesdisc._inference.report.training import EpochState, Training
 from skbayesdisc._inference.report.view import View, orthonormalize
 from skbayesdisc._inference.start import curvature, evidence
 from skbayesdisc._inference.start.descent import descend
 from skbayesdisc._inference.start.loss import Loss
 
 _SPREAD = 0.3  # Of the random first values.
-_STEPS_PER_ROUND = 20
+_STEPS_PER_ROUND = 20  # No mode need be found exactly, since the scales move after each round.
 _WALL, _WALL_STIFFNESS = 0.8, 20.0  # From this share of the largest mean on, the prior steepens.
 
 
@@ -30,7 +30,7 @@ def random_point(run: Training, n_members: int) -> tuple[Tensor, Tensor]:
 
 def start(
     run: Training, mean: Tensor, log_scales: Tensor, n_rounds: int, *, learn_scales: bool
-) -> State:
+) -> EpochState:
     """Descend in rounds, with an update of the scales between one round and the next."""
     loss = run.loss(log_scales)
     for remaining in reversed(range(n_rounds)):
@@ -47,7 +47,7 @@ def start(
     history = jitter.normal_(std=0.01, generator=run.generator).add_(mean.unsqueeze(1))
     objective = run.objective(loss, mean.unsqueeze(1)).squeeze(1)
     epoch = torch.zeros(len(mean), dtype=torch.int64, device="cpu")
-    return State(view, torch.diag_embed(view.delta), history, log_scales, objective, epoch)
+    return EpochState(view, torch.diag_embed(view.delta), history, log_scales, objective, epoch)
 
 
 def _toward_mode(run: Training, loss: Loss, mean: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ from skbayesdisc._model.prior import Scales
 _FRACTIONS = (1, 1 / 3, 1 / 9, 0)  # Of a move, to try in turn.
 
 
-class State(NamedTuple):
+class EpochState(NamedTuple):
     """All that one epoch hands to the next. Each tensor has a leading axis of members."""
 
     view: View
@@ -44,7 +44,7 @@ class Training(NamedTuple):
     batch_size: int
     generator: torch.Generator
 
-    def step(self, state: State) -> State:
+    def step(self, state: EpochState) -> EpochState:
         """Explore, correct the likelihood, approximate the posterior, and take half a step."""
         loss, alpha = self.loss(state.log_scales), annealing(int(state.epoch[0]))
 
@@ -66,7 +66,7 @@ class Training(NamedTuple):
         view, objective = self._backtrack(loss, explored.mean, view, slack=1)
 
         history = _remember(history, explored.mean)
-        return State(view, core, history, state.log_scales, objective, state.epoch + 1)
+        return EpochState(view, core, history, state.log_scales, objective, state.epoch + 1)
 
     def loss(self, log_scales: Tensor) -> ProbedLoss:
         """Give the negative log likelihood of code values at these scales."""
@@ -76,7 +76,7 @@ class Training(NamedTuple):
         """Add to the loss at means (members, n, P) the information that moves the prior there."""
         return loss(means) + self.table.tilted_prior(means)[0].sum(-1)
 
-    def log_evidence(self, state: State) -> Tensor:
+    def log_evidence(self, state: EpochState) -> Tensor:
         """Apply Laplace's method; the directions outside the subspace count as free of cost."""
         values, rotation = diagonalize(state.core)
         prior_sd = self.table.tilted_prior(state.view.mean)[1].sqrt() / state.view.tau

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from skbayesdisc._inference.start.loss import Loss
 
-_ROWS_PER_PROBE = 64
+_ROWS_PER_PROBE = 64  # Beyond, the error comes from the number of probes, not of rows.
 _REPEATS = 4  # A row has one direction of curvature for each class but one, and a pick finds one.
 
 

@@ -8,10 +8,13 @@ from skbayesdisc._inference.start.loss import Loss
 from skbayesdisc._model.network import Network
 from skbayesdisc._model.prior import Scales
 
-_PROBES = 96
+_PROBES = 96  # They can count no more parameters than this; a small table determines fewer.
+# The next four were fitted to real tables, shuffled labels and images; see `update`,
+# `occam_factor`.
 _SHRINKAGE = 0.3
 _STRONG, _WEAK = 0.28, 0.5  # The posterior's mean loss, over the loss of guessing.
 _SKEW_EXPONENT = 0.6
+# In log scale: one update can move a scale 50-fold, but no single step overshoots far.
 _NEWTON_STEPS, _LONGEST_STEP = 8, 0.5
 
 
