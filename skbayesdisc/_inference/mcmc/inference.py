@@ -13,7 +13,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from skbayesdisc._inference.mcmc.evidence import RANK, log_evidence
-from skbayesdisc._inference.mcmc.monitor import Monitor
+from skbayesdisc._inference.mcmc.monitor import Agreement, Monitor
 from skbayesdisc._inference.mcmc.run import Run
 from skbayesdisc._inference.protocol import (
     Checkpoint,
@@ -96,7 +96,8 @@ class Sampler(Inference):
         start = self._start(problem, prior, checkpoints, generator)
         run = Run(prior, data, start, _BATCH_SIZE, generator)
         aim = _CHEAP_AIM if data.n_rows <= _BATCH_SIZE else _AIM
-        monitor, judgements = Monitor.of(model, data), []
+        monitor = Monitor.of(model, data)
+        judgements: list[list[Agreement]] = []
         history: list[_Draw] = []
         for new_draws in self._stages(run, prior, _steps_per_draw(data)):
             history += new_draws

@@ -61,7 +61,7 @@ class Run:
         self.n_steps = 0
 
     def warm_up(self, n_steps: int) -> None:
-        """Bring the likelihood in by degrees over half of the steps or more; then let chains settle.
+        """Bring the likelihood in by degrees over half of the steps or more, and then settle.
 
         The chains must never be far from equilibrium. There the gradient is huge, and so are the
         masses, so that a chain can only creep.
