@@ -162,8 +162,8 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
 
     Parameters
     ----------
-    hidden_layer_sizes : int or sequence of int, default=(64,)
-        The width of each hidden layer.
+    hidden_layer_sizes : int, sequence of int or "auto", default="auto"
+        The width of each hidden layer. "auto" grows with the rows, from (64,) to (128, 64).
     activation : {"relu", "silu", "tanh", "logistic", "identity", "mixed"}, default="relu"
         The hidden units' function.
     group : {"affine", "additive", "multiplicative", "stiefel", "natural"}, default="affine"
@@ -184,12 +184,12 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
         first sign, or shares the sign of the excitatory or inhibitory unit that it leaves.
     temperature : float or "auto", default="auto"
         The weight of the entropy. 1 is variational Bayes, whatever the number of rows and the
-        batch size; "auto" is colder, the more so for a larger network, and predicts better.
+        batch size. "auto" is chosen along with an automatic prior, and is otherwise colder than 1.
         "additive" and "stiefel" cannot change the entropy and ignore it.
     prior_scale : float or "auto", default="auto"
         The standard deviation of the Gaussian prior on weights and biases. Under the affine group
-        a Cauchy base has a Cauchy prior of this scale. With "auto", `fit` on up to 5,000 rows also
-        chooses a factor on the weights' scale, by short runs on three folds.
+        a Cauchy base has a Cauchy prior of this scale. "auto" fades the inputs that do not matter,
+        and mixes bolder and more cautious posteriors by how well they predict unseen rows.
     learning_rate : float or "auto", default="auto"
         The peak of a cosine schedule. It is dimensionless, about the most that a step moves a
         coordinate, and lies between 0.01 and 0.3 for every group. "auto" is lower for longer runs.
@@ -198,7 +198,7 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
     n_mc_samples : int, default=1
         The draws of the weights in each step.
     max_iter : int or "auto", default="auto"
-        The epochs over which the rate falls to zero. "auto" is 20, or as many as make 600 steps.
+        The epochs over which the rate falls to zero. "auto" is 20, and more for few rows.
     batch_size : int or "auto", default="auto"
         The most rows in a step. "auto" is 200.
     tol : float, default=1e-4
@@ -324,16 +324,12 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
     ) -> Self:
         """Update the posterior with rows that it has not seen.
 
-        For "affine" and "natural" this is Bayes' rule: the posterior so far becomes the prior, and
-        training runs on the new rows for ``max_iter`` epochs. A row that comes twice counts twice.
-        The other groups cannot record certainty. They train on the new rows as if those stood for
-        all seen so far, and so forget earlier rows gradually. For every group the rate is cut to
-        the new rows' share of all rows, so that a few odd ones cannot undo many.
+        Training runs on the new rows, while synthetic ones, labelled by the posterior so far, stand
+        in for the earlier rows. No row is kept, and a row that comes twice counts twice. Chunks may
+        have any size and order.
 
-        The posterior that is handed on is approximate, so shuffle the rows: large chunks of one
-        class each pull the model toward the latest.
-
-        The first call fixes the classes and the encoding of the columns.
+        The first call fixes the classes and the columns' scales. A level, a gap or a change in a
+        constant column that first shows later gets inputs of its own.
 
         Parameters
         ----------

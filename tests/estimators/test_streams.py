@@ -41,6 +41,15 @@ def test_ten_chunks_end_near_one_fit():
     assert chunked < whole + 0.02 * np.log(10)
 
 
+def test_chunks_of_no_weight_leave_the_predictions():
+    X, y = blobs(1000, n_classes=2, distance=1)
+    model = default(prior_scale=3, temperature=1, n_draws=256).fit(X, y)
+    before = model.predict_proba(X)
+    for row in range(20):
+        model.partial_fit(X[[row]], y[[row]], sample_weight=[1e-6])
+    assert abs(model.predict_proba(X) - before).mean() < 0.015
+
+
 def test_a_long_stream_of_small_chunks_goes_on_learning():
     X, y = make_classification(2700, 6, n_informative=4, n_classes=3, random_state=0)
     model = default().partial_fit(X[:100], y[:100])

@@ -102,7 +102,7 @@ def test_an_anchored_element_rests_without_a_loss(name, base):
     group = make_group(name, base, network=DEEP, width=0.01, signs="paired", precision=2)
     noise = make_noise(group, 1000)
     assert find_direction(group, noise, torch.zeros_like).abs().max() > 0.1
-    group.anchor()
+    group.anchor(noise.new_full((1, 1), 0.5))
     assert find_direction(group, noise, torch.zeros_like).abs().max() < 0.005
 
 

@@ -57,12 +57,14 @@ class Affine(Group):
         location.addcmul_(shift.mul_(scale), torch.div(growth, stretch, out=stretch).nan_to_num_(1))
         scale.addcmul_(scale, growth)
 
-    def anchor(self) -> None:
+    def anchor(self, firmness: Tensor) -> None:
         """Hold the widths by the Gaussian of this variance, or by this Cauchy distribution."""
         location, scale = self.element.unbind(1)
         mean_square = self.family.base.mean_square
         precision = scale**-2 / (mean_square if mean_square < math.inf else 1)
-        self.prior = Prior(location.clone(), self.prior.precision, precision)
+        self.prior = Prior(
+            location.clone(), self.prior.precision.lerp(precision, firmness), precision
+        )
 
     def _prior_gradient(self) -> Tensor:
         """Differentiate E_q[-log prior] by b and A."""

@@ -140,10 +140,11 @@ class Group(ABC):
     def move(self, tangent: Tensor) -> None:
         """Multiply the element, in place, by exp(tangent); ``tangent`` may be overwritten."""
 
-    def anchor(self) -> None:
+    def anchor(self, firmness: Tensor) -> None:
         """Change the prior so that, without a loss, the element rests where it is.
 
-        Widths take q as their prior, which is Bayes' rule. Locations keep the precision they had.
+        Widths take q as their prior, which is Bayes' rule. Where q has a precision, that of the
+        locations moves towards it by the share ``firmness`` (members, 1).
         """
         self.prior = self.prior._replace(mean=self.centre())
 

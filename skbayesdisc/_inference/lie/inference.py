@@ -73,7 +73,9 @@ class LieRule(Inference):
         positions, shares = self._place(scores, model)
         runs = _resumed(start, positions, before, checkpoints)
         if earlier:
-            runs.remember(earlier)
+            chunk = scoring.sample(data, scoring.MOST_ROWS, generator)
+            best = runs.draw(scoring.N_DRAWS, slice(shares.argmax(), shares.argmax() + 1))[0]
+            runs.remember(earlier, chunk, scoring.likeness(model, best, chunk, earlier.weight))
         curves = self._train(runs, problem, plan).unflatten(1, (len(checkpoints), -1))
 
         history = History(self._family, n_fits + 1, model.network.sizes, positions, scores, summary)

@@ -60,7 +60,7 @@ class Multiplicative(Group):
     def move(self, tangent: Tensor) -> None:
         self.element.mul_(tangent.exp_())
 
-    def anchor(self) -> None:
+    def anchor(self, firmness: Tensor) -> None:
         """Hold each magnitude, which is a width, by the prior of its own mean square."""
         precision = self.element**-2 / self.family.base.mean_square
         self.prior = self.prior._replace(width_precision=precision)

@@ -52,9 +52,9 @@ class Natural(Group):
         mean.addcdiv_(shift.mul_(self._deviation()), factor)
         precision.mul_(factor)
 
-    def anchor(self) -> None:
+    def anchor(self, firmness: Tensor) -> None:
         mean, precision = self.element.clone().unbind(1)
-        self.prior = Prior(mean, self.prior.precision, precision)
+        self.prior = Prior(mean, self.prior.precision.lerp(precision, firmness), precision)
 
     def _deviation(self) -> Tensor:
         return torch.rsqrt(self.element[:, 1], out=self._workspace[:, 2])

@@ -11,8 +11,12 @@ between weights that a diagonal posterior drops. The inputs x are drawn from a `
 
 Teacher and pupil must share e. Otherwise the pupil gains by muting its own noise, and each chunk
 shrinks the network a little, until it guesses.
+
+Synthetic images lie between the classes far more often than real ones, and so overstate the
+curvature. They are weighed by their `fidelity`, and the diagonal posterior makes up for the rest.
 """
 
+import torch
 from torch import Generator, Tensor
 
 from skbayesdisc._inference.lie.group import Group
@@ -21,22 +25,45 @@ from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.model import Model
 
 _N_ROWS, _BATCH_SIZE = 2048, 128  # Of a round and a step. Their gradients have little noise.
+_PRIOR_ROWS = 20  # A chunk much smaller than this cannot tell that synthetic rows are unfaithful.
+_FIDELITY_POWER = 1.5  # Above 1, as rows that were fitted have still less curvature than a chunk's.
+DIAGONAL_SHARE = 0.25  # It holds each weight as if the others were fixed, which is far too firm.
+
+
+def fidelity(
+    summary: Summary, model: Model, centres: Tensor, chunk: Dataset, generator: Generator
+) -> Tensor:
+    """Compare the Fisher information of a chunk's inputs and of synthetic ones, for each run."""
+
+    def information(inputs: Tensor) -> Tensor:
+        outputs, own = model.network.outputs(centres, inputs), model.likelihood_parameters(centres)
+        targets, ones = (
+            model.likelihood.simulate(outputs, own, generator),
+            torch.ones_like(inputs[None, :, 0]),
+        )
+        return (
+            model.likelihood.noise(outputs, own, targets, ones, generator)[0].square().mean((1, 2))
+        )
+
+    ratio = information(chunk.inputs) / (information(summary.sample(_N_ROWS, generator)) + 1e-30)
+    ratio = (chunk.n_rows * ratio + _PRIOR_ROWS) / (chunk.n_rows + _PRIOR_ROWS)
+    return ratio.clamp(max=1) ** _FIDELITY_POWER
 
 
 class Rehearsal:
-    """Batches that hold a group near where it stands now, at each run's temperature."""
+    """Batches that hold a group near where it stands now, weighed by each run's ``factors``."""
 
     def __init__(
         self,
         summary: Summary,
         model: Model,
         group: Group,
-        temperatures: Tensor,
+        factors: Tensor,
         generator: Generator,
     ) -> None:
         self._summary, self._model, self._group, self._generator = summary, model, group, generator
         self._earlier_centre = group.centre()
-        self._weights = (summary.weight / _BATCH_SIZE / temperatures)[:, None, None]
+        self._weights = (factors * summary.weight / _BATCH_SIZE)[:, None, None]
         self._inputs = summary.centres.new_empty(
             _N_ROWS // _BATCH_SIZE, _BATCH_SIZE, model.network.sizes[0]
         )

@@ -14,7 +14,7 @@ from skbayesdisc._inference.lie import GROUPS, automatic, prior
 from skbayesdisc._inference.lie.distributions import base_distribution
 from skbayesdisc._inference.lie.group import Family, Group, Prior, units
 from skbayesdisc._inference.lie.ladder import Ladder
-from skbayesdisc._inference.lie.rehearsal import Rehearsal
+from skbayesdisc._inference.lie.rehearsal import DIAGONAL_SHARE, Rehearsal, fidelity
 from skbayesdisc._inference.lie.summary import Summary
 from skbayesdisc._inference.lie.training import Objective, Plan, train
 from skbayesdisc._inference.protocol import Problem
@@ -99,12 +99,18 @@ class Runs:
         if group.elementwise:
             group.element[..., kept] = elements
 
-    def remember(self, summary: Summary) -> None:
-        """Keep what the runs have learned from these rows, while they are trained on others."""
-        self.group.anchor()
-        self._earlier = Rehearsal(
-            summary, self._model, self.group, self._temperatures, self._generator
-        )
+    def remember(self, summary: Summary, chunk: Dataset, likeness: float) -> None:
+        """Keep what the runs have learned from the summarised rows, while they train on a chunk.
+
+        Only a chunk that is like those rows can show that the synthetic ones are not.
+        """
+        model, group, generator = self._model, self.group, self._generator
+        self._weigh_inputs()
+        self._relevance = None
+        distrust = likeness * (1 - fidelity(summary, model, group.centre(), chunk, generator))
+        group.anchor(DIAGONAL_SHARE * distrust[:, None])
+        factors = (1 - distrust) / self._temperatures
+        self._earlier = Rehearsal(summary, model, group, factors, generator)
 
     def train(self, data: Dataset, plan: Plan) -> Iterator[Tensor]:
         """Train the runs, yielding each round's losses (epochs, runs)."""

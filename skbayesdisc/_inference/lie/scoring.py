@@ -17,7 +17,7 @@ from skbayesdisc._model.model import Model
 N_FOLDS = 3
 N_DRAWS = 16  # In mirrored pairs. Fewer would count their own scatter against the hot rungs.
 _ENOUGH_ROWS = 1200  # Held out. Further folds would cost more than their scores are worth.
-_MOST_ROWS = 4096  # Of a chunk, to be scored.
+MOST_ROWS = 4096  # Of a chunk, to be scored.
 _WORST_ROW = 7  # Nats behind the best rung, which keeps one row from deciding.
 
 # A pilot takes half the final run's steps, but only as many as make this number times the
@@ -48,7 +48,7 @@ def pilot(
     n_steps = min(final / 2, max(_WORK / model.n_parameters, final * _LEAST_SHARE, _LEAST_STEPS))
     kept = (N_FOLDS - 1) / N_FOLDS
     n_rows = n_steps * plan.batch_size / min(plan.n_epochs, _LEAST_EPOCHS) / kept
-    data = _sample(data, max(round(n_rows), N_FOLDS), generator)
+    data = sample(data, max(round(n_rows), N_FOLDS), generator)
     n_folds = min(math.ceil(_ENOUGH_ROWS * N_FOLDS / data.n_rows), N_FOLDS)
     held_out = fold_shares(data.weights[0], generator)[:n_folds, None]
 
@@ -81,22 +81,29 @@ def prequential(
     The ``earlier`` scores fade as the rows grow, having been earned by runs that knew less.
 
     A chunk whose labels have shifted, as in a file sorted by class, favours whichever run knows
-    least, and says nothing of which is best. Such a chunk leaves residuals that do not cancel, so
-    it is discounted by the chi-square of their sum under the run that fits it best.
+    least, and says nothing of which is best. So it is discounted by its `likeness`.
     """
-    data = _sample(data, _MOST_ROWS, generator)
+    data = sample(data, MOST_ROWS, generator)
     sums, weight = _log_likelihoods(model, draws, data), float(data.weights.sum())
-    best = draws[sums.argmax()]
-    outputs, ones = model.network.outputs(best, data.inputs), torch.ones_like(data.weights)
-    arguments = outputs, model.likelihood_parameters(best), data.targets, ones
-    residuals = model.likelihood.gradient(*arguments)[0].mean(0).double()
-    shares = data.weights[0].double()
-    variance = residuals.square() @ shares * (1 + weight / earlier_weight)
-    chi_square = float((residuals @ shares).square().sum() / (variance.sum() + 1e-30))
-    likeness = 1 / (1 + (chi_square / _SHIFTED) ** 4)
-    sums, weight = likeness * sums, likeness * weight
+    discount = likeness(model, draws[sums.argmax()], data, earlier_weight)
+    sums, weight = discount * sums, discount * weight
     fading = earlier_weight / (earlier_weight + weight)
     return Scores(fading * earlier.sums + sums, fading * earlier.weight + weight)
+
+
+def likeness(model: Model, draws: Tensor, data: Dataset, earlier_weight: float) -> float:
+    """Say, from 0 to 1, whether a chunk's labels are like those that one run's draws have learned.
+
+    Shifted labels leave residuals that do not cancel, as the chi-square of their sum shows. The
+    run's own error adds to its variance, the more so the fewer rows it has seen.
+    """
+    outputs, ones = model.network.outputs(draws, data.inputs), torch.ones_like(data.weights)
+    arguments = outputs, model.likelihood_parameters(draws), data.targets, ones
+    residuals = model.likelihood.gradient(*arguments)[0].mean(0).double()
+    weights = data.weights[0].double()
+    variance = (residuals.square() @ weights).sum() * (1 + weights.sum() / earlier_weight)
+    chi_square = float((residuals @ weights).square().sum() / (variance + 1e-30))
+    return 1 / (1 + (chi_square / _SHIFTED) ** 4)
 
 
 def fold_shares(weights: Tensor, generator: Generator) -> Tensor:
@@ -110,7 +117,8 @@ def fold_shares(weights: Tensor, generator: Generator) -> Tensor:
     return ((copies + turns) / N_FOLDS).floor() / copies
 
 
-def _sample(data: Dataset, n_rows: int, generator: Generator) -> Dataset:
+def sample(data: Dataset, n_rows: int, generator: Generator) -> Dataset:
+    """Pick at most this many of the rows, at random."""
     if data.n_rows <= n_rows:
         return data
     return data.take(
