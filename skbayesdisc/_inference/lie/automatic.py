@@ -49,8 +49,8 @@ FOR_TABLES = {
 # A module may be deep, and has no ladder to fall back on. At the noise above, a convolutional
 # network on photographs never starts to learn, and batch normalisation's statistics fit no draw.
 FOR_MODULES = {
-    "affine": Choice(0.35, 0.1, 0.42, 0.008),
-    "natural": Choice(0.35, 0.1, 0.42, 0.008),
+    "affine": Choice(0.3, 0.12, 0.5, 0.012),
+    "natural": Choice(0.3, 0.12, 0.5, 0.012),
     "additive": Choice(0.07, 0.2, 1.7, 0.2),
     "multiplicative": Choice(0.07, 0.2, 1.0, 0.02),
     "stiefel": Choice(0.07, 0.1, 2.6, 0.2),

@@ -15,11 +15,12 @@ from scipy.special import expit, softmax
 from skbayesdisc._inference.lie import GROUPS, automatic
 
 # Where widths are learned, a rung is more cautious by being hotter, which keeps its intervals wide;
-# a narrower prior would shrink them along with the weights. Only beyond variational Bayes does the
-# prior narrow, so that the last rung guesses.
-_TEMPERATURES = np.array([0.03, 0.1, 0.3, 1, 1])
-_SHARES_OF_COOLING = np.array([1, 1, 1, 0.5, 0])
-_HOT_WIDTHS = np.array([1, 0.9, 0.9, 0.9, 0.25])
+# a narrower prior would shrink them along with the weights. Only at variational Bayes does the
+# prior narrow, so that the last rung guesses. The rows count about three times less on each rung.
+# With a fourth rung of 0.4 and 0.5, 90% intervals covered 52% at 50 rows; with 1 and 0.9, 94%.
+_TEMPERATURES = np.array([0.025, 0.07, 0.2, 0.75, 1])
+_SHARES_OF_COOLING = np.array([1, 1, 1, 0.5, 0])  # A large network needs cautious rungs too.
+_HOT_WIDTHS = np.array([0.9, 0.72, 0.7, 0.78, 0.25])
 _WIDTHS = np.array(
     [1.4, 0.8, 0.45, 0.25, 0.1]
 )  # For the rest. At 0.1 the hidden units fall silent.
