@@ -9,19 +9,16 @@ from typing import NamedTuple
 
 from skbayesdisc._inference.lie import GROUPS
 
-BATCH_SIZE = 200  # Larger batches gain no speed a row on one core, and smaller ones lose it.
-CHEAP_PARAMETERS = 2**16  # In all runs together. Up to here, several cost little more than one.
+BATCH_SIZE = 200  # As in scikit-learn's networks: enough rows to outweigh a step's calls.
+CHEAP_PARAMETERS = 2**16  # In all runs together. Up to here, a step takes about a millisecond.
 
-_LEAST_EPOCHS = 20  # On 50,000 rows and on MNIST, twice as many gain under 5%.
+_LEAST_EPOCHS = 20  # Enough to pass MLPClassifier at 50,000 rows, in less than its time.
 _LEAST_STEPS, _FEW_ROWS = 400, 500  # That many steps settle a table of up to that many rows.
-# A second layer gains nothing at 500 rows, and a sixth of the loss at 50,000.
+# By the least rows. One layer keeps a small fit quick; a second pays from some thousands of rows.
 _LAYERS = ((15_000, (128, 64)), (1500, (64, 32)), (0, (64,)))
-_MOST_RUNS = 4  # Of one fit. Their mixture gains several percent over one run, and more add little.
-_STREAM_RUNS = (
-    3,
-    5,
-)  # From the best rung and its neighbours, which show when that changes, to all.
-_CHUNK_STEPS = 120  # A chunk starts near its optimum: three times as many steps gain nothing.
+_MOST_RUNS = 4  # Of one fit: enough to spread over the two or three rungs that score well.
+_STREAM_RUNS = 3, 5  # From the best rung and its neighbours, which show a change, to all rungs.
+_CHUNK_STEPS = 120  # A chunk starts near its optimum, so it needs a third of a fit's steps.
 _LARGE_SHARE = 1 / 3  # Of all the rows. A smaller chunk gets fewer steps, and a lower rate.
 _FULL_RATE_STEPS = 600  # A longer run takes a lower rate.
 _LARGE = 40_000  # The number of parameters at which the temperature is halved.

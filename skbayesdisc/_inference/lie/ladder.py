@@ -16,20 +16,18 @@ from skbayesdisc._inference.lie import GROUPS, automatic
 
 # Where widths are learned, a rung is more cautious by being hotter, which keeps its intervals wide;
 # a narrower prior would shrink them along with the weights. Only at variational Bayes does the
-# prior narrow, so that the last rung guesses. The rows count about three times less on each rung.
+# prior narrow, so that the last rung guesses. The rows count several times less on each rung.
 # With a fourth rung of 0.4 and 0.5, 90% intervals covered only half the truths at 50 rows.
 _TEMPERATURES = np.array([0.025, 0.07, 0.2, 0.9, 1])
 _SHARES_OF_COOLING = np.array([1, 1, 1, 0.5, 0])  # A large network needs cautious rungs too.
 _HOT_WIDTHS = np.array([0.9, 0.72, 0.7, 0.85, 0.25])
-_WIDTHS = np.array(
-    [1.4, 0.8, 0.45, 0.25, 0.1]
-)  # For the rest. At 0.1 the hidden units fall silent.
+_WIDTHS = np.array([1.4, 0.8, 0.45, 0.25, 0.1])  # For the rest. At 0.1 the hidden units die out.
 
 # Two rungs' scores differ by chance with the root of the rows. Dividing by about as much keeps near
 # ties mixed, and a mixture of a bold and a cautious rung mostly beats both.
 _CHANCE = 0.55
 _BOLDNESS = 0.6  # Log odds a rung. Scores come from fewer rows and steps, which favours caution.
-_LEAST_LEAD = 4.5  # Nats. On pure noise, some rung often leads by one or two, and rarely by four.
+_LEAST_LEAD = 4.5  # Nats. Odds of 90 to 1, as the best of four rungs leads by luck on noise.
 
 
 class Ladder(NamedTuple):

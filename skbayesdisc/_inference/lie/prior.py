@@ -8,11 +8,9 @@ from skbayesdisc._inference.lie.group import Shapes, units
 from skbayesdisc._inference.protocol import Problem
 from skbayesdisc._model.model import Model
 
-_RAMP_GAIN = 0.7  # A column's eight ramps then weigh about as much as its score.
+_RAMP_GAIN = 0.7  # A column's eight ramps then weigh about half as much as its score.
 _NEW_INPUT_FACTOR = 4  # What sets new rows apart should be the first to explain how they differ.
-_RELEVANCE_POWER = (
-    0.6  # 0.5 is the group lasso. Near 1, an input that starts slowly never recovers.
-)
+_RELEVANCE_POWER = 0.6  # 0.5 is the group lasso. Higher suits sparse tables, and harms dense ones.
 _LEAST_ENERGY = 0.02  # Over the mean. It leaves a faded input a third of the usual scale.
 
 

@@ -16,7 +16,6 @@ Synthetic images lie between the classes far more often than real ones, and so o
 curvature. They are weighed by their `fidelity`, and the diagonal posterior makes up for the rest.
 """
 
-import torch
 from torch import Generator, Tensor
 
 from skbayesdisc._inference.lie.group import Group
@@ -37,13 +36,10 @@ def fidelity(
 
     def information(inputs: Tensor) -> Tensor:
         outputs, own = model.network.outputs(centres, inputs), model.likelihood_parameters(centres)
-        targets, ones = (
-            model.likelihood.simulate(outputs, own, generator),
-            torch.ones_like(inputs[None, :, 0]),
-        )
-        return (
-            model.likelihood.noise(outputs, own, targets, ones, generator)[0].square().mean((1, 2))
-        )
+        targets = model.likelihood.simulate(outputs, own, generator)
+        ones = inputs.new_ones(1, len(inputs))
+        by_output, _ = model.likelihood.noise(outputs, own, targets, ones, generator)
+        return by_output.square().mean((1, 2))
 
     ratio = information(chunk.inputs) / (information(summary.sample(_N_ROWS, generator)) + 1e-30)
     ratio = (chunk.n_rows * ratio + _PRIOR_ROWS) / (chunk.n_rows + _PRIOR_ROWS)

@@ -85,15 +85,7 @@ class Runs:
         smaller = Model(Network(sizes, network.activation), self._model.likelihood)
         shapes = prior.shapes(smaller)
         family = group.family._replace(shapes=shapes, unit=units(shapes, elements))
-        weights, kept = (
-            _FROM_NEW_UNIT * self._start,
-            _embedding(smaller, self._model, elements.device),
-        )
-        network.weights(weights)[0].mul_(_FROM_NEW_INPUT / _FROM_NEW_UNIT)
-        for new, start, fan_in, fan_out in zip(
-            network.weights(weights), network.weights(self._start), sizes, sizes[1:], strict=False
-        ):
-            new[:, fan_out:, :fan_in] = start[:, fan_out:, :fan_in]  # New units see the old inputs.
+        weights, kept = self._padding(sizes), _embedding(smaller, self._model, elements.device)
         weights[:, kept] = type(group)(elements, family, group.prior).centre()
         group.element.copy_(group.start(weights, group.family, self._generator))
         if group.elementwise:
@@ -106,7 +98,7 @@ class Runs:
         """
         model, group, generator = self._model, self.group, self._generator
         self._weigh_inputs()
-        self._relevance = None
+        self._relevance = None  # The anchor's precision must stay as it is.
         distrust = likeness * (1 - fidelity(summary, model, group.centre(), chunk, generator))
         group.anchor(DIAGONAL_SHARE * distrust[:, None])
         factors = (1 - distrust) / self._temperatures
@@ -128,10 +120,18 @@ class Runs:
         draws = element.new_empty(len(element), n_draws, group.family.n_parameters)
         for i, out in enumerate(draws.unbind(1)):
             mirrored = i % 2 and base.mean == 0
-            out.copy_(
-                group.act(noise.neg_() if mirrored else base.fill(noise, self._generator))[:, 0]
-            )
+            noise = noise.neg_() if mirrored else base.fill(noise, self._generator)
+            out.copy_(group.act(noise)[:, 0])
         return draws
+
+    def _padding(self, sizes: tuple[int, ...]) -> Tensor:
+        """Give parameters whose part beyond layers of these sizes can join a trained network."""
+        parameters = self._start.clone()
+        first, *later = self._model.network.weights(parameters)
+        first[..., sizes[0] :] *= _FROM_NEW_INPUT
+        for weight, fan_in in zip(later, sizes[1:], strict=False):
+            weight[..., fan_in:] *= _FROM_NEW_UNIT
+        return parameters
 
     def _weigh_inputs(self) -> None:
         if self._relevance:

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from skbayesdisc._model.dataset import Dataset
 
-_MOST_CLUSTERS = 32  # Eight times as many, of three rows each, gained 1% on the tables.
+_MOST_CLUSTERS = 32  # A few for each class of a usual table; many more gained little.
 _LEAST_ROWS = 8  # A smaller cluster joins its neighbour, so that no centre gives a row away.
 _MOST_DIRECTIONS = 64  # Enough to keep a column's ramps in step with it, and pixels in strokes.
 _ROWS_A_DIRECTION = 4  # With as many directions as rows, the scatter would span the rows exactly.
@@ -118,9 +118,8 @@ def _merged(summary: Summary) -> Summary:
         counts[j] += counts[i]
         weights[j] += weights[i]
         centres[j].lerp_(centres[i], counts[i] / counts[j])
-        centres, counts, weights = (
-            torch.cat([a[:i], a[i + 1 :]]) for a in (centres, counts, weights)
-        )
+        others = torch.arange(len(counts), device=counts.device) != i
+        centres, counts, weights = centres[others], counts[others], weights[others]
     added = torch.cat(gaps)
     return Summary(
         centres, counts, weights, torch.cat([directions, added]), squares + added.square().sum(0)
