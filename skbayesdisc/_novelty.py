@@ -2,9 +2,9 @@
 
 The encoder puts an unknown value at its column's mean, where the draws agree best. So each draw
 gets extra inputs that are zero on all training rows, and which therefore need no inference. Their
-weights are what the column adds to that draw's first layer in a random training row. A new gap is
-thereby imputed anew in each draw, a new level acts as a random known one, and a column that the
-model ignores raises no doubt.
+weights are what the column adds to that draw's first layer at a random value from training. A new
+gap is thereby imputed anew in each draw, a new level acts as a random known one, and a column that
+the model ignores raises no doubt.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from torch.nn import functional
 from skbayesdisc._model.network import Network, first_values
 from skbayesdisc._records import Record
 from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.marginals import LARGEST, Marginals
 from skbayesdisc._tables.readers.base import DIRECT
 from skbayesdisc._tables.schema import Schema
 
@@ -28,7 +29,6 @@ _FLOATS_OF_DONORS = 2**21  # A very wide table gets fewer, to keep this work nea
 _TRIALS = 4  # Rows at which a field's effect on the outputs is measured.
 _FAR = 10  # Far out, the column that matters most acts at this many times its usual size.
 _CONTRAST = 1.5  # A useless column keeps up to a quarter of that one's relevance; this fades it.
-_LARGEST = 1e300  # Sums of a few numbers up to this size are finite.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,30 +62,28 @@ class Novelty(Record, kind="novelty"):
         encoder: Encoder,
         network: Network,
         draws: np.ndarray,
-        matrix: np.ndarray,
-        weights: np.ndarray,
-        earlier: Novelty | None,
+        marginals: Marginals,
         random: np.random.Generator,
     ) -> Novelty:
-        """Watch the fields that have inputs. What was usual for ``earlier`` rows stays so."""
+        """Watch the fields that have inputs."""
         fields = np.unique(np.concatenate([block.fields for block in encoder.blocks]))
         fields = fields[fields >= 0]
         if (unbounded := schema.n_levels[fields] != DIRECT).any():
             fields = fields[unbounded]  # A date's waves and a text's words cannot stray far.
         is_level = schema.n_levels[fields] > 0
-        ends, new_gap = _seen(matrix, fields, earlier)
+        low, high = marginals.ends[:, fields]
+        # A field that has not varied has no range to judge a value by.
+        ends = np.where(low < high, [low, high], [[-LARGEST], [LARGEST]])
         runs = np.array_split(np.arange(len(fields)), min(len(fields), _MOST_INPUTS))
 
         affordable = max(_FLOATS_OF_DONORS // (len(runs) * encoder.n_inputs), _TRIALS)
         n_donors = min(len(draws), _MOST_DONORS, affordable)
-        # Each cell comes from a row of its own: the weights could be solved for the donors.
-        rows = random.choice(len(matrix), (n_donors, matrix.shape[1]), p=weights / weights.sum())
-        donors = np.take_along_axis(matrix, rows, axis=0)
+        donors = marginals.sample(n_donors, random)
         blanked = np.repeat(donors[:, None], len(runs), axis=1)
         for i, run in enumerate(runs):
             blanked[:, i, fields[run]] = np.where(is_level[run], -1, np.nan)
         known = encoder.transform(donors)
-        unknown = encoder.transform(blanked.reshape(-1, matrix.shape[1]))
+        unknown = encoder.transform(blanked.reshape(-1, donors.shape[1]))
         changes = (known[:, None] - unknown.reshape(n_donors, len(runs), -1)).astype(np.float32)
 
         parameters = torch.from_numpy(draws)
@@ -96,12 +94,13 @@ class Novelty(Record, kind="novelty"):
         relevance = _relevance(network, parameters, known, offsets)
         gains = _FAR * np.repeat(relevance**_CONTRAST, [len(run) for run in runs]) * ~is_level
         starts = np.array([run[0] for run in runs])
+        new_gap = ~marginals.has_gap[fields]
         return cls(fields, ends, gains, new_gap, is_level, starts, offsets.half().numpy())
 
     def inputs(self, matrix: np.ndarray) -> np.ndarray | None:
         """Give the `surprises`, or None if all are zero."""
         values, (low, high) = matrix.take(self.fields, 1), self.ends
-        if ((low <= values) & (values <= high)).all():
+        if ((np.where(self.new_level, 0, low) <= values) & (values <= high)).all():
             return None
         inputs = self.surprises(matrix)
         return inputs if inputs.any() else None
@@ -114,21 +113,6 @@ class Novelty(Record, kind="novelty"):
             far = self.gains * np.tanh(excess)
         new = np.isnan(values) & self.new_gap | (values < 0) & self.new_level
         return np.maximum.reduceat(np.where(new, 1, far), self.starts, axis=1)
-
-
-def _seen(
-    matrix: np.ndarray, fields: np.ndarray, earlier: Novelty | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give the fields' least and greatest values so far, and whether they never had a gap."""
-    low, high = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
-    no_gap = ~np.isnan(matrix).any(axis=0)
-    if earlier is not None:
-        low[earlier.fields] = np.fmin(low[earlier.fields], earlier.ends[0])
-        high[earlier.fields] = np.fmax(high[earlier.fields], earlier.ends[1])
-        no_gap[earlier.fields] &= earlier.new_gap
-    low, high = np.array([low, high])[:, fields].clip(-_LARGEST, _LARGEST)
-    varies = low < high  # If not, there is no range to judge a value by.
-    return np.where(varies, [low, high], [[-_LARGEST], [_LARGEST]]), no_gap[fields]
 
 
 def _relevance(network: Network, draws: Tensor, rows: np.ndarray, offsets: Tensor) -> np.ndarray:

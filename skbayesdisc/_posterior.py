@@ -21,6 +21,7 @@ from skbayesdisc._novelty import Novelty
 from skbayesdisc._records import Record
 from skbayesdisc._runtime import threads
 from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.marginals import Marginals
 from skbayesdisc._tables.schema import Schema
 from skbayesdisc._tables.table import Table
 from skbayesdisc._trend import Trend
@@ -41,6 +42,7 @@ class Component(Record, kind="component"):
     parameters: np.ndarray | CodedDraws
     novelty: Novelty | None = None
     trend: Trend | None = None
+    marginals: Marginals | None = None  # For further training, which makes the last two anew.
 
     def __post_init__(self) -> None:
         n_inputs, n_units = self.model.network.sizes[:2]

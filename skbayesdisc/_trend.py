@@ -18,6 +18,7 @@ from skbayesdisc._model.warped_logistic import GAIN, WarpedLogistic
 from skbayesdisc._novelty import Novelty
 from skbayesdisc._records import Record
 from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.marginals import LARGEST, Marginals
 
 # Places beyond an end, in ranges: two inside it to measure the trend, and two outside to match it.
 _PLACES = np.array([-0.5, -0.25, 0, 0.5, 2])
@@ -46,22 +47,22 @@ class Trend(Record, kind="trend"):
         encoder: Encoder,
         network: Network,
         draws: np.ndarray,
-        matrix: np.ndarray,
+        marginals: Marginals,
         likelihood: WarpedLogistic,
         novelty: Novelty,
         random: np.random.Generator,
     ) -> Trend | None:
         """Find the steady trends among the numbers whose ranges ``novelty`` knows, if any."""
         ranked = np.argsort(-novelty.gains, kind="stable")[:_MOST_FIELDS]
-        chosen = ranked[novelty.gains[ranked] > 0]
+        chosen = ranked[(novelty.gains[ranked] > 0) & (novelty.ends[1, ranked] < LARGEST)]
         if not len(chosen):
             return None
         fields, ends = np.tile(novelty.fields[chosen], 2), novelty.ends[:, chosen]
         values = ends.reshape(-1, 1) + (ends - ends[::-1]).reshape(-1, 1) * _PLACES
-        rows = np.tile(matrix[random.choice(len(matrix), _N_ROWS)], (*values.shape, 1, 1))
+        rows = np.tile(marginals.sample(_N_ROWS, random), (*values.shape, 1, 1))
         rows[np.arange(len(fields)), :, :, fields] = values[..., None]
         some = torch.from_numpy(draws[:: -(-len(draws) // _N_DRAWS)])
-        inputs = some.new_tensor(encoder.transform(rows.reshape(-1, matrix.shape[1])))
+        inputs = some.new_tensor(encoder.transform(rows.reshape(-1, rows.shape[-1])))
         outputs = network.outputs(some, inputs)[:, 0].mean(0).view(rows.shape[:3])
         shape = some[:, network.n_parameters :].mean(0)
         rises = _shortfalls(likelihood, shape, outputs.double().numpy()).ravel()

@@ -379,7 +379,7 @@ class LieGroupBayesRegressor(NetworkRegressor, LieEstimator):
         """Update the posterior with rows that it has not seen.
 
         It works as `LieGroupBayesClassifier.partial_fit` does. The first call sets the label's
-        scale; later labels may lie outside its range, and may show that a bound was none.
+        scale. Later labels may show that a bound was none, and may lie up to 20 ranges outside.
 
         Parameters
         ----------

@@ -1,5 +1,6 @@
 """What makes an estimator a regressor: its predictions, and the likelihood of its labels."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -13,10 +14,14 @@ from skbayesdisc._estimators.base import PosteriorEstimator
 from skbayesdisc._estimators.single import NetworkEstimator
 from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._model.warped_logistic import WarpedLogistic
+from skbayesdisc._posterior import Component
 from skbayesdisc._predictive import numbers as summaries
 from skbayesdisc._predictive.uncertainty import Uncertainty
 from skbayesdisc._tables.cells import is_missing
+from skbayesdisc._trend import Trend
 
+# Along a trend, the draws' own slopes supply the doubt; at full strength, far values would drown it.
+_NOVELTY_ON_A_TREND = 0.2
 _SMALLEST, _LARGEST = 1e-100, 1e150  # Squares and ratios of labels must stay within float64.
 
 
@@ -167,7 +172,9 @@ class NetworkRegressor(PosteriorRegressor, NetworkEstimator):
     def _read_labels(self, y: Any, n_rows: int, *, reset: bool) -> np.ndarray:
         if y is None:
             raise ValueError("A regressor requires y to be passed, but the target y is None.")
-        cells = column_or_1d(np.asarray(y), warn=True)
+        cells = column_or_1d(
+            np.where(y.mask, np.nan, y) if np.ma.is_masked(y) else np.asarray(y), warn=True
+        )
         if len(cells) != n_rows:
             raise ValueError(
                 f"X and y have inconsistent numbers of samples: {n_rows} and {len(cells)}."
@@ -192,3 +199,16 @@ class NetworkRegressor(PosteriorRegressor, NetworkEstimator):
         if isinstance(earlier, WarpedLogistic):
             return earlier.continued(labels, weights)
         return WarpedLogistic.fit(labels, weights)
+
+    def _with_trend(self, component: Component, random: np.random.Generator) -> Component:
+        model, novelty, marginals = component.model, component.novelty, component.marginals
+        assert isinstance(model.likelihood, WarpedLogistic)
+        assert novelty is not None
+        assert marginals is not None
+        fit = component.encoder, model.network, component.draws, marginals
+        if (trend := Trend.fit(*fit, model.likelihood, novelty, random)) is None:
+            return component
+        factors = np.where(np.isin(novelty.fields, trend.fields), _NOVELTY_ON_A_TREND, 1)
+        return replace(
+            component, novelty=replace(novelty, gains=novelty.gains * factors), trend=trend
+        )

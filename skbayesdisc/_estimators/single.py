@@ -24,17 +24,16 @@ from skbayesdisc._model.activations import ACTIVATIONS
 from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Layer, Network
-from skbayesdisc._model.warped_logistic import WarpedLogistic
 from skbayesdisc._novelty import Novelty
 from skbayesdisc._posterior import Component, Posterior
 from skbayesdisc._runtime import check_device, isolated
 from skbayesdisc._tables.copies import evidence_factor
 from skbayesdisc._tables.encoder import Encoder
+from skbayesdisc._tables.marginals import Marginals
 from skbayesdisc._tables.readers.choice import KINDS
 from skbayesdisc._tables.rows import merge_duplicates
 from skbayesdisc._tables.schema import Schema, check_size
 from skbayesdisc._tables.table import Table
-from skbayesdisc._trend import Trend
 
 _SIZE_PARAMETERS = ("hidden_layer_sizes", "rank", "n_chains", "n_draws", "n_mc_samples")
 
@@ -113,6 +112,7 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
             Their labels.
         sample_weight : array-like of shape (n_samples,), default=None
             How many rows each row counts as: a weight of 2 is the same as the row given twice.
+            Rows that are plainly copies count once; see :doc:`/tables`.
 
         Returns
         -------
@@ -281,12 +281,16 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         self, component: Component, task: Task, matrix: np.ndarray, seed: int
     ) -> Component:
         """Add what the draws say of values that training never saw."""
-        fit = component.encoder, component.model.network, component.draws, matrix
+        schema, encoder, model = component.schema, component.encoder, component.model
+        earlier = task.earlier.marginals if task.earlier else None
+        if task.earlier and not earlier and self._grows:
+            return component  # These rows may be a chunk, and nothing is known of the others.
         weights = task.problem.data.weights[0].double().numpy()
-        earlier = task.earlier.novelty if task.earlier else None
+        marginals = Marginals.of(matrix, weights, schema.n_levels > 0, earlier)
         random = np.random.default_rng(seed)
-        novelty = Novelty.fit(component.schema, *fit, weights, earlier, random)
-        likelihood, trend = component.model.likelihood, None
-        if isinstance(likelihood, WarpedLogistic):
-            trend = Trend.fit(*fit, likelihood, novelty, random)
-        return replace(component, novelty=novelty, trend=trend)
+        novelty = Novelty.fit(schema, encoder, model.network, component.draws, marginals, random)
+        return self._with_trend(replace(component, novelty=novelty, marginals=marginals), random)
+
+    def _with_trend(self, component: Component, random: np.random.Generator) -> Component:
+        """Carry trends on beyond the training rows, where the label is such as to have them."""
+        return component

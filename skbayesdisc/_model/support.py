@@ -10,6 +10,7 @@ from skbayesdisc._records import Record
 
 _HEAP = 0.04  # A value with this share of the rows is more than a smooth density could give it.
 _MOST_GRADES = 20  # So few values, each seen again and again, are an ordinal scale.
+_WELL_SEEN = 8  # Rows. A count that has so many at one value nearly always shows the next.
 _UNBOUNDED = 1e3  # With no bound in sight, labels stay within this many ranges of those seen.
 
 
@@ -34,9 +35,9 @@ class Support(Record, kind="support"):
     def infer(cls, values: np.ndarray, weights: np.ndarray, n_rows: np.ndarray) -> Support:
         """Read the support off ascending ``values``, each with its weight and its distinct rows."""
         whole = bool((values % 1 == 0).all())
-        tied = (n_rows > 1) & (weights >= 3)
-        heaps = tied & (weights > _HEAP * weights.sum())
-        ordinal = len(values) <= _MOST_GRADES and (n_rows > 1).all()
+        recurs = (n_rows > 1) | (weights >= _WELL_SEEN)
+        heaps = recurs & (weights >= 3) & (weights > _HEAP * weights.sum())
+        ordinal = len(values) <= _MOST_GRADES and recurs.all()
         is_atom = heaps | ordinal
         # Two atoms meet halfway. Beside any other value, an atom takes all the gap.
         gaps = np.diff(values)
@@ -47,11 +48,14 @@ class Support(Record, kind="support"):
             values[:-1] + margins,
         )
         edges = np.r_[values[0] - whole / 2, edges, values[-1] + whole / 2]
-        # An ordinal scale ends where it is seen to, but a count that is still small goes on.
-        closed = ordinal and not (whole and values[0] == 0 and np.median(np.r_[gaps, 1]) == 1)
         cells = np.array([edges[:-1], edges[1:]])[:, is_atom]
-        high = _upper_bound(values, weights, bool(heaps[-1] or closed))
-        low = -_upper_bound(-values[::-1], weights[::-1], bool(heaps[0] or closed))
+        # Consecutive whole numbers may be a count, whose end is chance unless many rows reach it.
+        counts = whole and np.median(np.r_[gaps, 1]) == 1
+        ends, beside = weights[[0, -1]], weights.take([1, -2], mode="wrap")
+        closed = ordinal & ((ends >= _WELL_SEEN) | (not counts))
+        # A tail thins out, while a cap piles up: beyond what chance would, beside a lone value.
+        closed |= heaps[[0, -1]] & (ends > 2 * beside + 2)
+        low, high = np.where(closed | (len(values) == 1), values[[0, -1]], _bounds(values, weights))
         return cls(np.array([low, high]), whole, values[is_atom], cells)
 
     def admitting(self, labels: np.ndarray) -> Support:
@@ -63,6 +67,8 @@ class Support(Record, kind="support"):
         inside = (self.cells[0] <= labels[:, None]) & (labels[:, None] <= self.cells[1])
         kept = ~(inside & (labels[:, None] != self.atoms)).any(axis=0)
         whole = self.whole and bool((labels % 1 == 0).all())
+        if kept.all() and (*bounds, whole) == (low, high, self.whole):
+            return self
         return Support(np.array(bounds), whole, self.atoms[kept], self.cells[:, kept])
 
     def snap(self, continuous: np.ndarray) -> np.ndarray:
@@ -86,17 +92,14 @@ class Support(Record, kind="support"):
         return cell, continuous >= np.r_[self.cells[0], np.inf][cell]
 
 
-def _upper_bound(values: np.ndarray, weights: np.ndarray, capped: bool) -> float:
-    """Find a cap: the top, if ``capped``; zero; the whole of a share, or of a percentage."""
+def _bounds(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Give the bounds that the labels' sign implies, or their being a share or a percentage."""
     least, most = values[0], values[-1]
-    if capped or least == most:
-        return most
-    if most <= 0:
-        return 0
-    if least >= 0 and 0.5 < most <= 1:
-        return 1
+    room = _UNBOUNDED * (most - least)
+    if least < 0:
+        return least - room, 0 if most <= 0 else most + room
+    if 0.5 < most <= 1:
+        return 0, 1
     # Labels that merely happen to end near 100 do not crowd against it.
     crowded = weights[values > 94].sum() > weights.sum() / 10 or (most == 100 and weights[-1] > 1)
-    if least >= 0 and most <= 100 and crowded:
-        return 100
-    return most + _UNBOUNDED * (most - least)
+    return 0, 100 if most <= 100 and crowded else most + room

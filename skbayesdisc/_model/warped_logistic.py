@@ -35,7 +35,8 @@ _VARIATION = 1 / 48  # At e_1 = 0 the noise varies by about 10%; more lets hard 
 LOG_NOISE_LIMIT = 8  # Far beyond any fit; it keeps float32 finite.
 _RESOLUTION = 1 / 64  # A continuous label's interval, in segments: a density, but never infinite.
 _OPEN = 1e5  # Stands for an infinite end of an interval.
-_FENCE = 20  # Labels this many times farther out than the central 95% are taken as gross errors.
+_FENCE = 20  # In ranges of the other labels: no tail of a real label jumps so far at its end.
+_LEAST_CORE = 5  # Fewer labels than this say little of a range.
 
 
 class _Constants(NamedTuple):
@@ -46,6 +47,7 @@ class _Constants(NamedTuple):
     signs: Tensor  # (3, 1): what the first output adds to the three ends.
     means: Tensor  # (segments, 1), as are the spreads: the warp's.
     spreads: Tensor
+    tails: Tensor  # (2, segments, 1): which ramps go on below the knots, and which above.
 
 
 class _Terms(NamedTuple):
@@ -69,18 +71,32 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
         """Set the warp's knots and the support from distinct training rows' labels."""
         values, positions, n_rows = np.unique(labels, return_inverse=True, return_counts=True)
         totals = np.bincount(positions, weights)
-        kept = _ordinary(values, totals)
+        kept = _ordinary(values, n_rows)
         support = Support.infer(values[kept], totals[kept], n_rows[kept])
         return cls(Warp.fit(values[kept], totals[kept], support), support)
 
     def continued(self, labels: np.ndarray, weights: np.ndarray) -> WarpedLogistic:
-        """Admit further labels. The warp stays, unless all labels so far were the same."""
-        low, high = self.support.bounds
-        if low == high:
-            return self.fit(np.r_[labels, low], np.r_[weights, 1])
-        values, positions = np.unique(labels, return_inverse=True)
-        ordinary = values[_ordinary(values, np.bincount(positions, weights))]
-        return replace(self, support=self.support.admitting(ordinary))
+        """Admit further labels. The warp stays, unless it came from too few to give their scale."""
+        knots, (low, high) = self.warp.knots, self.support.bounds
+        values, n_rows = np.unique(labels, return_counts=True)
+        values = values[_ordinary(values, n_rows)]
+        far = values[values != values.clip(*self._fences)]
+        if low == high or (len(far) and len(knots) < _LEAST_CORE):
+            earlier = np.unique(knots.clip(low, high))
+            return self.fit(np.r_[labels, earlier], np.r_[weights, np.ones_like(earlier)])
+        if len(far) > 2:
+            raise ValueError(
+                f"y holds labels such as {far[-1]:g}, over {_FENCE} times the range beyond those "
+                f"that set the label's scale, {knots[0]:g} to {knots[-1]:g}. Start afresh, with "
+                "first rows that span the labels."
+            )
+        return replace(self, support=self.support.admitting(values.clip(*self._fences)))
+
+    @property
+    def _fences(self) -> np.ndarray:
+        """The labels beyond which all are gross errors."""
+        ends = self.warp.knots[[0, -1]]
+        return ends + _FENCE * (ends - ends[::-1])
 
     @property
     def n_outputs(self) -> int:
@@ -92,8 +108,7 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
 
     def targets(self, labels: np.ndarray) -> np.ndarray:
         knots, support = self.warp.knots, self.support
-        fences = knots[[0, -1]] + _FENCE * (knots[-1] - knots[0]) * np.array([-1, 1])
-        low, high = fences.clip(*support.bounds)
+        low, high = self._fences.clip(*support.bounds)
         # All that a gross error says is that its row lies beyond the others.
         y = np.where((labels < low) | (labels > high), labels.clip(*knots[[0, -1]]), labels)
         segment = (np.searchsorted(knots, y) - 1).clip(0, len(knots) - 2)
@@ -132,19 +147,22 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
         return by_output, torch.cat([by_log_noise.sum(-1), by_variation, by_logit], -1) @ mixing.T
 
     def simulate(self, outputs: Tensor, parameters: Tensor, generator: torch.Generator) -> Tensor:
-        """Draw the targets of continuous labels; one beyond the knots is an open interval."""
+        """Draw the targets of continuous labels."""
         shares, _, inverse_scale = self._noise_and_shares(outputs, parameters)
         noise = torch.empty_like(inverse_scale).uniform_(generator=generator).logit_(1e-6)
         height = GAIN * outputs[..., :1, :] + noise / inverse_scale
-        *_, means, spreads = self._constants(outputs)
+        *_, means, spreads, tails = self._constants(outputs)
         rises = shares.unsqueeze(-1) / spreads
         tops = rises.cumsum(-2) - (rises * means).sum(-2, keepdim=True)
         ramps = 1 - (tops - height) / rises
-        a = (ramps.clamp(0, 1) - means) / spreads
-        width = _RESOLUTION * ((ramps > 0) & (ramps <= 1)) / spreads
-        below, above = ramps[..., :1, :] <= 0, ramps[..., -1:, :] > 1
-        ends = [a.masked_fill(below, -_OPEN), (-a - width).masked_fill(above, -_OPEN)]
-        return torch.stack([*ends, width.masked_fill(below | above, _OPEN)], -2).flatten(-3, -2)
+        a, width = ramps.clamp(0, 1), ((ramps > 0) & (ramps <= 1)).to(ramps)
+        below = (ramps * rises)[..., :1, :].clamp(max=0)
+        above = (height - tops[..., -1:, :]).clamp(min=0)
+        for excess, tail in zip((below, above), tails, strict=True):
+            a += excess * tail / (rises * tail).sum(-2, keepdim=True)
+            width += (excess != 0) * tail / tail.sum()
+        a, width = (a - means) / spreads, _RESOLUTION * width / spreads
+        return torch.stack([a, -a - width, width], -2).flatten(-3, -2)
 
     def predictive(self, outputs: Tensor, parameters: Tensor) -> Forecast:
         """Give each draw's distribution of each row's label."""
@@ -183,6 +201,7 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
                 [[-GAIN], [GAIN], [0]],
                 warp.means[:, None],
                 warp.spreads[:, None],
+                (warp.tails / warp.tails.max(axis=1, keepdims=True))[..., None],
             )
             cached[key] = _Constants(*map(like.new_tensor, arrays))
         return cached[key]
@@ -198,17 +217,18 @@ def _by_segment(targets: Tensor) -> Tensor:
     return targets.reshape(*targets.shape[:-2], -1, 3 * targets.shape[-1])
 
 
-def _ordinary(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Mark the ascending distinct values that are no gross errors.
+def _ordinary(values: np.ndarray, n_rows: np.ndarray) -> np.ndarray:
+    """Mark the ascending distinct values that are no gross errors, given each one's distinct rows.
 
-    The yardstick is the central 95% of the rows, but never less than all but the two outer values:
-    a label that is nearly always zero has no other.
+    An error is lonely: one of the two outer values at its end, in hardly any rows, and far from all
+    the rest. Three far values are a group of rows, which a model may learn to tell.
     """
-    if len(values) < 5:
-        return np.ones(len(values), bool)
-    low, high = np.searchsorted(weights.cumsum(), np.array([0.025, 0.975]) * weights.sum())
-    low, high = max(low, 1), min(high, len(values) - 2)
-    if high - low < 2:
-        low, high = 1, len(values) - 2
-    margin = _FENCE * (values[high] - values[low])
-    return (values[low] - margin <= values) & (values <= values[high] + margin)
+    rare = n_rows <= max(2, n_rows.sum() / 200)
+    for depth in 2, 1:
+        low, high = (int(end[:depth].cumprod().sum()) for end in (rare, rare[::-1]))
+        core = slice(low, len(values) - high)
+        if len(values[core]) > 1 and n_rows[core].sum() >= _LEAST_CORE:
+            first, last = values[core][[0, -1]]
+            margin = _FENCE * (last - first)
+            return (first - margin <= values) & (values <= last + margin)
+    return np.ones(len(values), bool)

@@ -139,7 +139,10 @@ def support(posterior: Posterior) -> Support:
         return first
     lows, highs = np.transpose([each.bounds for each in (first, *others)])
     whole = all(each.whole for each in (first, *others))
-    return Support(np.array([lows.min(), highs.max()]), whole, np.empty(0), np.empty((2, 0)))
+    kept = np.all([np.isin(first.atoms, other.atoms) for other in others], axis=0)
+    return Support(
+        np.array([lows.min(), highs.max()]), whole, first.atoms[kept], first.cells[:, kept]
+    )
 
 
 def _mixtures(

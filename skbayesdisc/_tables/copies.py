@@ -12,7 +12,7 @@ from skbayesdisc._tables import statistics
 _LEAST_ROWS = 30  # Fewer distinct rows are a table of counts, or too few to tell.
 _MOST_MIXED = 0.05  # The share of repeated inputs whose labels may differ by coincidence.
 _SPARSE = 10  # Inputs do not recur by chance among this many times more cells than rows.
-_TRIMMED = 0.975  # A few rows that recur very often, such as blank ones, do not make a join.
+_TRIMMED = 0.005  # So few rows, or three, that recur very often are blank ones, and no join.
 _SLIGHT = 0.8  # A smaller correction than this is lost in the posterior's own spread.
 
 
@@ -22,7 +22,9 @@ def evidence_factor(matrix: np.ndarray, weights: np.ndarray) -> float:
     The rows are distinct and sorted, as `merge_duplicates` gives them. The factor makes their total
     Kish's effective sample size, and leaves their relative weights as they are.
     """
-    trimmed = weights.clip(max=np.quantile(weights, _TRIMMED))
+    if len(weights) < _LEAST_ROWS:
+        return 1
+    trimmed = weights.clip(max=np.sort(weights)[-1 - max(3, int(_TRIMMED * len(weights)))])
     factor = float(trimmed.sum() / (trimmed @ trimmed))
     if factor > _SLIGHT:
         return 1

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, recall_score, roc_auc_score
 
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, LieGroupBayesClassifier
-from skbayesdisc._tables.encoder import Encoder
+from tests.common import frame, lie
 
 each_default = pytest.mark.parametrize(
     "kind", [DiscretizedPosteriorMLPClassifier, LieGroupBayesClassifier]
@@ -108,18 +108,16 @@ def test_blank_and_unknown_rows_look_less_certain_than_real_ones(kind):
         assert roc_auc_score(np.repeat([0, 1], 300), np.concatenate(doubt)) > 0.8
 
 
-class PlainInputs(LieGroupBayesClassifier):
-    """With one input a column, the weights are easily solved for the cells behind them."""
+def test_a_new_level_raises_the_same_doubt_in_any_company():
+    X, y = frame()
+    X.loc[0, "colour"] = "seen once"
+    model = lie().fit(X, y)
+    rows = pd.DataFrame({"size": [0, None], "colour": ["new", "red"]})
+    np.testing.assert_allclose(model.sample_proba(rows[:1]), model.sample_proba(rows)[:, :1])
 
-    def _encoder(self, schema, matrix, weights):
-        return Encoder.fit(schema, matrix, weights)
 
-
-def test_the_weights_for_unseen_values_give_no_training_row_away():
-    X, y = logistic(100, 6, 0)
-    model = PlainInputs(random_state=0).fit(X, y)
-    [component] = model.posterior_.components
-    solved = np.median(component.novelty.weights.swapaxes(1, 2) / model.coef_draws_[0], axis=2)
-    matches = abs(solved[:, None] - component.encoder.transform(X)) < 2e-3
-    assert matches.any(axis=1).all()  # Single cells can be found,
-    assert matches.sum(axis=2).max() <= 4  # but not which belong together.
+def test_a_streams_gaps_stand_for_all_its_rows():
+    model = LieGroupBayesClassifier(random_state=0).partial_fit(*logistic(200, 1, 0))
+    low, high = model.partial_fit([[2.0]], [True]).predict_interval([[np.nan]])[0, 1]
+    assert low < 0.2
+    assert high > 0.8

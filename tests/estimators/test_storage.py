@@ -283,3 +283,15 @@ def test_the_default_takes_under_two_bytes_a_weight(path):
     model = DiscretizedPosteriorMLPClassifier(random_state=0).fit(*blobs(n_columns=10))
     save(model, path)
     assert path.stat().st_size < 2 * sum(draws.size for draws in model.coef_draws_)
+
+
+def test_a_default_ensemble_of_version_1_grows(path):
+    def without_template(text):
+        document = json.loads(text)
+        del document["estimator"]["template"]
+        return json.dumps(document)
+
+    path.write_bytes((write.FOLDER / "ensemble.zip").read_bytes())
+    rewrite(path, "model.json", without_template)
+    model = load(path).set_params(warm_start=True, n_estimators=3)
+    assert len(model.fit(write.X, write.Y).estimators_) == 3

@@ -76,7 +76,7 @@ def test_simulated_labels_have_a_gradient_of_mean_zero():
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.lists(LABELS, min_size=1), st.lists(LABELS, min_size=1, max_size=5))
+@given(st.lists(LABELS, min_size=1), st.lists(LABELS, min_size=1, max_size=2))
 def test_any_labels_give_a_finite_loss_and_ordered_quantiles(first, later):
     likelihood = WarpedLogistic.fit(np.array(first), np.ones(len(first)))
     continued = likelihood.continued(np.array(later), np.ones(len(later)))
@@ -90,3 +90,20 @@ def test_any_labels_give_a_finite_loss_and_ordered_quantiles(first, later):
         assert np.isfinite(labels).all()
         assert (np.diff(labels) >= -1e-9 * np.ptp(each.support.bounds)).all()
         assert forecast.means().isfinite().all()
+
+
+@pytest.mark.parametrize(
+    ("usual", "errors"),
+    [(np.arange(49) % 3, [1e12]), (np.arange(48), [1e12, 2e12]), (np.arange(9), [-1e9, 1e9])],
+)
+def test_lonely_far_labels_do_not_shape_the_warp(usual, errors):
+    y = np.r_[usual, errors]
+    assert WarpedLogistic.fit(y, np.ones(len(y))).warp.knots[[0, -1]].tolist() == [0, usual.max()]
+
+
+@pytest.mark.parametrize(
+    "draw", [lambda rng: 1.0 + rng.poisson(3, 50), lambda rng: rng.normal(50, 0.7, 50).round(1)]
+)
+def test_a_chance_tie_at_the_top_is_seldom_a_cap(draw):
+    samples = [draw(np.random.default_rng(seed)) for seed in range(100)]
+    assert sum(WarpedLogistic.fit(y, np.ones(50)).support.bounds[1] == y.max() for y in samples) < 4

@@ -12,7 +12,13 @@ from sklearn.preprocessing import StandardScaler
 
 from skbayesdisc import load, save
 from skbayesdisc.metrics import crps, interval_coverage
-from tests.common import discretized_regressor, each_regressor, frame, lie_regressor
+from tests.common import (
+    discretized_regressor,
+    each_regressor,
+    ensemble_regressor,
+    frame,
+    lie_regressor,
+)
 from tests.regression.labels import KINDS, simulate
 
 LEVELS = (np.arange(400) + 0.5) / 400
@@ -148,3 +154,19 @@ def test_the_metrics_are_scorers():
     search = GridSearchCV(lie_regressor(), {"prior_scale": [1e-4, "auto"]}, scoring=crps, cv=2)
     assert search.fit(X, y).best_params_ == {"prior_scale": "auto"}
     assert crps(search, X, y) == search.score(X, y) < 0
+
+
+def test_a_stream_refuses_labels_far_off_its_scale_unless_it_had_none():
+    X, y = simulate("normal", 200)
+    with pytest.raises(ValueError, match="Start afresh"):
+        lie_regressor().partial_fit(X, y).partial_fit(X, y + 1000)
+    model = lie_regressor().partial_fit(X[:2], [0.001, 0.002]).partial_fit(X, y)
+    assert model.score(X, y) > 0.6
+
+
+def test_a_grown_ensemble_is_its_members_mixture():
+    X, y = simulate("mostly zero", 100)
+    model = ensemble_regressor().set_params(warm_start=True).fit(X, y)
+    model.set_params(n_estimators=3).fit(X, y)
+    members = [member.predict_cdf(X, 0) for member in model.estimators_]
+    assert_allclose(model.predict_cdf(X, 0), np.mean(members, axis=0))

@@ -49,3 +49,12 @@ def test_a_trend_goes_on_beyond_the_training_labels(kind):
     y = 3 * x[:, 0] + 0.1 * rng.normal(size=200)
     beyond = kind(random_state=0).fit(x, y).predict([[-0.3], [1.3]])
     np.testing.assert_allclose(beyond, [-0.9, 3.9], atol=0.3)
+
+
+def test_a_rare_group_of_large_labels_is_learned():
+    X, y = simulate("normal", 400)
+    X[:, 2] = rare = np.arange(400) < 8
+    y = np.where(rare, 5000 + 300 * y, 50 + 5 * y)
+    model = DiscretizedPosteriorMLPRegressor(random_state=0).fit(X, y)
+    assert 3500 < np.median(model.predict(X[rare])) < 6500
+    assert np.median(abs(model.predict(X[~rare]) - y[~rare])) < 5

@@ -18,6 +18,10 @@ def migrate(entry: dict[str, Any]) -> dict[str, Any]:
         entry["template"] = migrate(entry["template"])
     if "members" in entry:
         entry["members"] = list(map(migrate, entry["members"]))
+        # The members were made by the defaults of that time, and further ones must be like them.
+        first = entry["members"][0]
+        parameters = first["parameters"] | {"random_state": None}
+        entry.setdefault("template", {"class": first["class"], "parameters": parameters})
     if "fit" in entry:
         entry |= _migrate_fit(entry.pop("fit"))
     method = lie if entry["class"] == "LieGroupBayesClassifier" else discretized
