@@ -35,7 +35,7 @@ from skbayesdisc._tables.layout import InputLayout
 
 # Each gain is a median: the standard deviation of a unit's value when its inputs have variance 1.
 # They were chosen on the benchmark's tables, and matter little, since the data move the scales.
-_FIRST_GAIN = 1.5  # The units bend within the range of the rows, but do not saturate.
+_FIRST_GAIN = 2.0  # The units bend within the range of the rows, but do not saturate.
 _MIDDLE_GAIN = 2.0  # A hidden unit passes on about half of its value's spread.
 _LAST_GAIN = 12.0  # Logits large enough for classes that are all but separable.
 _SINE_GAIN = 2.0  # Sines then turn over within the rows' range, and add detail that SiLUs lack.

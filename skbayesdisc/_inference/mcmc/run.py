@@ -23,9 +23,11 @@ _GLOBAL_BOOST = 1.7  # On the step of the scales that many units share, which mi
 # In steps. At first much friction takes out the energy of the fall into the posterior. Later the
 # velocity lasts about as long as a free coordinate needs to cross its prior.
 _FIRST_PERSISTENCE, _PERSISTENCE = 10, 40
-# Annealing begins where the rows pull on the chains this many times as hard as the prior does.
-# Weaker still, the scales of what only many rows reveal would fade, and be slow to return.
-_FIRST_PULL = 2
+# Annealing begins where the norm of the rows' gradient is this much for each dimension. Many
+# parameters each have a short way to go, so a network on a few thousand rows needs none. That is as
+# well: under a weak likelihood the scales of what only many rows reveal fade, and are slow to
+# return.
+_FIRST_PULL = 0.5
 _STEPS_PER_DOUBLING = 70  # Of the likelihood's power, at least: any faster, and chains fall behind.
 _STEPS_PER_LOOK = 96  # At the residuals of all rows, or more if that would cost over a tenth.
 _LOOK_COST = 0.1
@@ -67,7 +69,7 @@ class Run:
         masses, so that a chain can only creep.
         """
         pull = float((self.gradient(self.position) - self.position).double().norm(dim=1).mean())
-        allowed = _FIRST_PULL * math.sqrt(self._prior.dimension)
+        allowed = _FIRST_PULL * self._prior.dimension
         first_power = allowed / pull if allowed < pull < math.inf else 1
         self._persistence.fill_(_FIRST_PERSISTENCE)
         n_annealing = max(n_steps // 2, int(-_STEPS_PER_DOUBLING * math.log2(first_power)))
