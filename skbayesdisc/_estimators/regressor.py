@@ -20,7 +20,7 @@ from skbayesdisc._predictive.uncertainty import Uncertainty
 from skbayesdisc._tables.cells import is_missing
 from skbayesdisc._trend import Trend
 
-# Along a trend, the draws' own slopes supply the doubt; at full strength, far values would drown it.
+# Along a trend, the draws' own slopes supply the doubt. At full strength this would drown it.
 _NOVELTY_ON_A_TREND = 0.2
 _SMALLEST, _LARGEST = 1e-100, 1e150  # Squares and ratios of labels must stay within float64.
 
