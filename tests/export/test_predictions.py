@@ -115,7 +115,7 @@ def test_each_kind_of_record_is_exported_above_or_refused():
 @pytest.mark.parametrize(
     ("kind", "names"),
     [
-        ("component", "schema encoder model parameters novelty trend"),
+        ("component", "schema encoder model parameters novelty trend marginals"),
         ("network", "sizes activation"),
         ("categorical", "class_weights"),
         ("warped_logistic", "warp support"),
