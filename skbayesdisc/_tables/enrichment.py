@@ -12,7 +12,7 @@ from skbayesdisc._tables import statistics
 from skbayesdisc._tables.blocks import Block, Centred, Scores, soft_clip
 from skbayesdisc._tables.encoder import Encoder
 
-# Each input costs every hidden unit a weight. More ramps than these gained nothing at 500 rows.
+# Each input costs every hidden unit a weight. Twice the ramps gained nothing at 4,000 rows.
 _MOST_RAMPS, _MOST_RAMPS_A_COLUMN = 160, 8
 _LEAST_RAMPS = 3  # With fewer, a column's ramps add little to what its score and a SiLU can do.
 _OUTER_KNOT = 1.7  # In normal scores: 4.5% of the rows lie beyond, enough to learn a slope from.

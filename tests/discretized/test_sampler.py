@@ -59,6 +59,7 @@ def test_a_linear_models_draws_and_evidence_match_importance_sampling():
     assert diagnostics["log_evidence"] == pytest.approx(float(evidence), abs=0.7)
 
 
+@pytest.mark.simulation
 @pytest.mark.parametrize("sizes", [(2, 4, 2), (2, 4, 3, 2)])
 def test_with_learned_scales_predictions_match_importance_sampling(sizes):
     task = problem(sizes, 6)
@@ -74,6 +75,7 @@ def test_with_learned_scales_predictions_match_importance_sampling(sizes):
     torch.testing.assert_close(found, expected, atol=0.03, rtol=0)
 
 
+@pytest.mark.simulation
 def test_on_minibatches_the_draws_match_laplaces_posterior():
     """With 4,000 rows and a linear model, the posterior is Gaussian."""
     task, prior = problem((3, 2), 4000), Hierarchy(gain=0.15, learn_scales=False)

@@ -35,6 +35,7 @@ def test_the_diagnostics_are_arvizs_of_the_draws():
     assert model.diagnostics_["ess"] == pytest.approx(min(map(arviz.ess, by_row)), rel=0.05)
 
 
+@pytest.mark.simulation
 def test_chains_that_disagree_run_on_and_find_an_xor_among_noise():
     X, y = xor(0)
     model = fit(X[:500], y[:500])
@@ -51,6 +52,7 @@ def test_chains_that_still_disagree_at_the_cap_warn():
     assert model.diagnostics_["r_hat"] > 1.25
 
 
+@pytest.mark.simulation
 @pytest.mark.parametrize(("n_rows", "n_repeats"), [(200, 4), (1000, 1)])
 def test_intervals_cover_the_true_probabilities(n_rows, n_repeats):
     """One fit's errors are much alike on all rows, so the coverage is a mean over several."""
@@ -69,6 +71,7 @@ def test_intervals_cover_the_true_probabilities(n_rows, n_repeats):
     assert 0.85 < np.mean(covered) < 0.95
 
 
+@pytest.mark.simulation
 def test_many_rows_over_few_values_give_each_value_its_own_rate():
     rng = np.random.default_rng(0)
     rates, x = rng.uniform(0.05, 0.95, 20), rng.integers(20, size=100_000)
@@ -77,6 +80,7 @@ def test_many_rows_over_few_values_give_each_value_its_own_rate():
     np.testing.assert_allclose(found, rates, atol=0.03)
 
 
+@pytest.mark.simulation
 def test_many_classes_with_a_linear_truth_cost_little_more_than_under_the_true_model():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2000, 10))

@@ -6,7 +6,7 @@ from torch import Tensor
 from skbayesdisc._inference.start.curvature import sketch
 from skbayesdisc._inference.start.loss import Loss
 
-RANK = 64  # About as many directions as a small table determines, for the price of ten gradients.
+RANK = 64  # About as many directions as a small table determines.
 
 
 def log_evidence(loss: Loss, theta: Tensor, generator: torch.Generator) -> Tensor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ from skbayesdisc._model.prior import Scales
 
 _FIRST_SPREAD = 0.3  # Of the first theta: below the prior's 1, so that no unit begins saturated.
 _WARM_UP_SHARE = 1 / 4  # Of a run, however long it becomes.
-_LEAST_WARM_UP = 8  # In the steps between two draws; the fall into the posterior takes about half.
+_LEAST_WARM_UP = 8  # Times the steps between two draws, however few draws are asked for.
 
 # The steps between two draws. More rows make the posterior stiffer and each step shorter, so the
 # steps grow as a power of the rows; but a low one, since each draw is then nearer to the mean.
@@ -95,51 +95,36 @@ class Sampler(Inference):
         prior = self.prior.build(model, layout, data.inputs)
         start = self._start(problem, prior, checkpoints, generator)
         run = Run(prior, data, start, _BATCH_SIZE, generator)
-        aim = _CHEAP_AIM if data.n_rows <= _BATCH_SIZE else _AIM
-        monitor = Monitor.of(model, data)
-        judgements: list[list[Agreement]] = []
-        history: list[_Draw] = []
-        for new_draws in self._stages(run, prior, _steps_per_draw(data)):
-            history += new_draws
-            draws = self._thinned(history, n_stages=len(judgements) + 1)
-            agreements = [monitor.judge(each) for each in draws.parameters]
-            judgements.append(agreements)
-            if all(agreement.disagreement <= aim for agreement in agreements):
-                break
-            leaders = [i * self.n_chains + j for i, a in enumerate(agreements) for j in a.leaders]
-            if len(judgements) < self.max_stages and leaders != list(range(len(start))):
-                run.follow(leaders)
-                history.clear()
-        history.clear()
+        draws, stages = self._sample(run, prior, data)
 
         results = []
         for i, position in enumerate(run.position.split(self.n_chains)):
-            agreement, (coded, depth) = agreements[i], self._coded(monitor, draws.parameters[i])
-            lengths = _codebook(depth).lengths.numpy()
-            losses = [Loss(model, data, prior.scales(chain)) for chain in position.split(1)]
-            thetas = prior.theta(position).split(1)
+            agreement = stages[-1][i]
+            coded, depth = self._coded(Monitor.of(model, data), draws.parameters[i])
+            nats = _codebook(depth).lengths.numpy()[coded.codes[-1]].sum()
             evidences = [
-                log_evidence(*pair, generator) for pair in zip(losses, thetas, strict=True)
+                log_evidence(Loss(model, data, prior.scales(chain)), prior.theta(chain), generator)
+                for chain in position.split(1)
             ]
             diagnostics = agreement._asdict() | {
                 "converged": agreement.disagreement <= _TOLERANCE,
                 "n_chains": self.n_chains,
                 "n_steps": run.n_steps,
-                "losses": np.array([stage[i].loss for stage in judgements]),
+                "losses": np.array([stage[i].loss for stage in stages]),
                 "coded": coded,
                 "n_bisections": depth,
-                "description_length": lengths[coded.codes[-1]].sum() / math.log(2),
+                "description_length": nats / math.log(2),
                 "log_evidence": float(torch.cat(evidences).mean()),
-                # A geometric mean, since a sparse unit lends a useless column a large share at
-                # times.
+                # A geometric mean: at times a sparse unit lends a useless column a large share.
                 "squared_scales": draws.log_variances[i].mean((0, 1)).exp().cpu().numpy(),
             }
             results.append(Result(coded, {"position": position.cpu().numpy().copy()}, diagnostics))
         return results
 
     def floats_needed(self, problem: Problem, n_members: int) -> int:
-        n_positions = (self.max_stages + 1) * self.n_draws + _VECTORS_IN_A_CHAIN * self.n_chains
-        vectors = n_members * n_positions + 3 * self.n_draws + 3 * RANK
+        n_stages = min(self.max_stages, Sampler.max_stages)  # A higher cap is seldom reached.
+        n_held = (n_stages + 1) * self.n_draws + _VECTORS_IN_A_CHAIN * self.n_chains
+        vectors = n_members * n_held + 3 * self.n_draws + 3 * RANK
         activations = problem.activation_floats(n_members * self.n_chains)
         return vectors * problem.model.n_parameters + activations
 
@@ -158,15 +143,28 @@ class Sampler(Inference):
         """The length of the warm-up, in the time between two draws."""
         return max(math.ceil(self._stage * _WARM_UP_SHARE / (1 - _WARM_UP_SHARE)), _LEAST_WARM_UP)
 
-    def _stages(self, run: Run, prior: Parametrization, n_steps: int) -> Iterator[list[_Draw]]:
-        """Warm up, then yield each stage's draws."""
+    def _sample(
+        self, run: Run, prior: Parametrization, data: Dataset
+    ) -> tuple[_Draw, list[list[Agreement]]]:
+        """Warm up and run the stages; give the draws, and each stage's verdict on each member."""
+        monitor, n_steps = Monitor.of(prior.model, data), _steps_per_draw(data)
+        aim = _CHEAP_AIM if data.n_rows <= _BATCH_SIZE else _AIM
+        history: list[_Draw] = []
+        stages: list[list[Agreement]] = []
         run.warm_up(self._warm_up * n_steps)
-        for stage in range(self.max_stages):
-            draws = []
-            for _ in tqdm(range(self._stage), f"Stage {stage + 1}", disable=not self.verbose):
+        while True:
+            for _ in tqdm(range(self._stage), f"Stage {len(stages) + 1}", disable=not self.verbose):
                 run.advance(n_steps)
-                draws.append(_Draw.at(run.position, prior))
-            yield draws
+                history.append(_Draw.at(run.position, prior))
+            draws = self._thinned(history, n_stages=len(stages) + 1)
+            agreements = [monitor.judge(member) for member in draws.parameters]
+            stages.append(agreements)
+            if len(stages) == self.max_stages or all(a.disagreement <= aim for a in agreements):
+                return draws, stages
+            leaders = [i * self.n_chains + j for i, a in enumerate(agreements) for j in a.leaders]
+            if leaders != list(range(len(leaders))):
+                run.follow(leaders)
+                history.clear()
 
     def _thinned(self, history: list[_Draw], n_stages: int) -> _Draw:
         """Pick a stage's worth of evenly spaced draws, as tensors (members, chains, draws, ...)."""

@@ -13,7 +13,7 @@ from skbayesdisc._inference.mcmc import diagnostics
 from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.model import Model
 
-_MOST_ROWS = 512  # All of a small table's; judging them costs about 3% of a fit.
+_MOST_ROWS = 512  # All of a small table's; judging them costs a few per cent of a fit.
 # Chains disagree on a row if its R-hat and its error both pass a limit. The worst of hundreds of
 # R-hats, from chains of 32 draws, is near 1.2 even when they mix well; and a high one is harmless
 # if the error is small.

@@ -25,8 +25,7 @@ _GLOBAL_BOOST = 1.7  # On the step of the scales that many units share, which mi
 _FIRST_PERSISTENCE, _PERSISTENCE = 10, 40
 # Annealing begins where the norm of the rows' gradient is this much for each dimension. Many
 # parameters each have a short way to go, so a network on a few thousand rows needs none. That is as
-# well: under a weak likelihood the scales of what only many rows reveal fade, and are slow to
-# return.
+# well: under a weak likelihood the scales of what only many rows reveal fade for a long time.
 _FIRST_PULL = 0.5
 _STEPS_PER_DOUBLING = 70  # Of the likelihood's power, at least: any faster, and chains fall behind.
 _STEPS_PER_LOOK = 96  # At the residuals of all rows, or more if that would cost over a tenth.
@@ -50,9 +49,8 @@ class Run:
         self._floats_per_row = len(position) * max(prior.model.network.sizes[1:])
         self._persistence = position.new_full((), _PERSISTENCE)
         self._power = position.new_ones(())  # Of the likelihood.
-        step_size = torch.full_like(
-            position[0], _STEP_SIZE if self._batches.is_whole else _BATCH_STEP_SIZE
-        )
+        usual_step = _STEP_SIZE if self._batches.is_whole else _BATCH_STEP_SIZE
+        step_size = torch.full_like(position[0], usual_step)
         step_size[-prior.n_global :] *= _GLOBAL_BOOST
         arguments = self._chains, self.gradient, step_size, self._persistence, generator
         self._advance = replayed(partial(langevin.advance, *arguments), generator)
