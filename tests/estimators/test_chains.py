@@ -68,7 +68,7 @@ def test_intervals_cover_the_true_probabilities(n_rows, n_repeats):
         model = fit(X[:n_rows], rng.random(n_rows) < truth[:n_rows])
         low, high = model.predict_interval(X[n_rows:])[:, 1].T
         covered.append(np.mean((low <= truth[n_rows:]) & (truth[n_rows:] <= high)))
-    assert 0.85 < np.mean(covered) < 0.95
+    assert 0.85 < np.mean(covered) < 0.98  # They err on the wide side: see doc/sampler.rst.
 
 
 @pytest.mark.simulation

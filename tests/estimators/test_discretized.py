@@ -109,7 +109,7 @@ def test_a_constant_column_has_no_importance_without_preprocessing():
 
 
 def test_importances_are_zero_when_no_input_varies():
-    model = default().fit([["common"]] * 8 + [["once"], ["also once"]], [0, 1] * 5)
+    model = default(preprocessing=None).fit(np.ones((10, 1)), [0, 1] * 5)
     assert model.feature_importances_.tolist() == [0]
 
 

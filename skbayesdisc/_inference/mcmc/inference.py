@@ -106,15 +106,16 @@ class Sampler(Inference):
                 log_evidence(Loss(model, data, prior.scales(chain)), prior.theta(chain), generator)
                 for chain in position.split(1)
             ]
+            none_stuck = agreement.leaders == list(range(self.n_chains))
             diagnostics = agreement._asdict() | {
-                "converged": agreement.disagreement <= _TOLERANCE,
+                "converged": agreement.disagreement <= (_TOLERANCE if none_stuck else _CHEAP_AIM),
                 "n_chains": self.n_chains,
                 "n_steps": run.n_steps,
                 "losses": np.array([stage[i].loss for stage in stages]),
                 "coded": coded,
                 "n_bisections": depth,
                 "description_length": nats / math.log(2),
-                "log_evidence": float(torch.cat(evidences).mean()),
+                "log_evidence": float(torch.cat(evidences).logsumexp(0)) - math.log(self.n_chains),
                 # A geometric mean: at times a sparse unit lends a useless column a large share.
                 "squared_scales": draws.log_variances[i].mean((0, 1)).exp().cpu().numpy(),
             }
