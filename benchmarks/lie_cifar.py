@@ -26,7 +26,7 @@ SIDE = 32
 EPOCHS = 20
 SETTINGS = {
     "additive": {"noise_scale": 0.5, "lr": 0.04},
-    "multiplicative": {"noise_scale": 0.3, "lr": 0.04, "temperature": 0.0037},
+    "multiplicative": {"noise_scale": 0.25, "lr": 0.04, "temperature": 0.0037},
 }
 
 
@@ -80,12 +80,13 @@ def run(images: Images, group: str, seed: int) -> str:
 def main() -> None:
     """Print a line for each group and seed."""
     parser = image_parser(__doc__, openml="CIFAR_10")
+    parser.add_argument("--groups", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
     torch.set_num_threads(1)
     images = read_images(options)
     print(HEADER)
-    for group in SETTINGS:
+    for group in options.groups:
         for seed in range(options.seeds):
             print(run(images, group, seed), flush=True)
 

@@ -1,6 +1,8 @@
 """The optimiser, untuned, against AdamW and IVON on a small convolutional network.
 
 python -m benchmarks.lie_optimizer [--data mnist.npz] [--validate] [--rows 3000] [--epochs 15]
+
+IVON needs ``pip install ivon-opt``.
 """
 
 import time
