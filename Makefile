@@ -3,7 +3,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST_OPTIONS := --quiet --numprocesses auto --maxprocesses 4
-NOT_ON_OLDEST :=
 
 .PHONY: demo test test-oldest test-serving test-wheel lint docs
 
@@ -15,7 +14,7 @@ test: .venv/has-test
 
 # In an environment of its own, with each lower bound in setup.cfg as the exact version.
 test-oldest: build/oldest/has-test
-	OMP_NUM_THREADS=1 build/oldest/bin/python -m pytest $(PYTEST_OPTIONS) $(NOT_ON_OLDEST)
+	OMP_NUM_THREADS=1 build/oldest/bin/python -m pytest $(PYTEST_OPTIONS) -m 'not simulation'
 
 # A model is exported in .venv, and served from an environment that has only onnxruntime.
 test-serving: .venv/has-onnx build/serving/has-runtime

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import pytest
-from sklearn.metrics import log_loss
 
 ROOT = Path(__file__).parents[1]
 PAGES = [page for page in sorted(ROOT.glob("doc/*.rst")) if b">>> " in page.read_bytes()]
@@ -15,8 +14,9 @@ def test_readme():
     readme, names = (ROOT / "README.md").read_text(encoding="utf-8"), {}
     for block in re.findall(r"```python\n(.*?)```", readme, re.DOTALL):
         exec(block, names)
-    assert log_loss(names["y"][1::2], names["proba"]) < 0.2
-    assert names["epistemic"].shape == (89,)
+    assert names["classifier"].column_kinds_.tolist() == ["date", "number", "category"]
+    assert names["proba"][0, 1] > 0.6
+    assert 200_000 < names["interval"][0, 0] < names["mean"][0] < names["interval"][0, 1]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

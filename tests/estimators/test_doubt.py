@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss, recall_score, roc_auc_score
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, LieGroupBayesClassifier
 from tests.common import frame, lie
 
+pytestmark = pytest.mark.simulation
 each_default = pytest.mark.parametrize(
     "kind", [DiscretizedPosteriorMLPClassifier, LieGroupBayesClassifier]
 )

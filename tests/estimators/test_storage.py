@@ -24,6 +24,7 @@ from tests.common import (
     lie_regressor,
 )
 from tests.version_1 import write
+from tests.version_2 import write as write_2
 
 
 @pytest.fixture
@@ -114,6 +115,15 @@ def test_files_of_version_1_still_predict_and_train(name):
     more = {"n_estimators": 3} if isinstance(model, PosteriorEnsembleClassifier) else {}
     model.set_params(warm_start=True, **more).fit(write.X, write.Y)
     assert model.score(write.X, write.Y) > 0.8
+
+
+@pytest.mark.parametrize("name", write_2.MODELS)
+def test_files_of_version_2_still_predict_and_train(name):
+    model, y = load(write_2.FOLDER / f"{name}.zip"), write_2.MODELS[name][1]
+    expected = json.loads((write_2.FOLDER / "expected.json").read_text())[name]
+    assert_allclose(write_2.predictions(model), expected, rtol=1e-7)
+    more = {"n_estimators": 3} if isinstance(model, PosteriorEnsembleClassifier) else {}
+    assert model.set_params(warm_start=True, **more).fit(write_2.X, y).score(write_2.X, y) > 0.7
 
 
 def test_a_failed_write_keeps_the_old_file(path, monkeypatch):

@@ -7,6 +7,7 @@ from scipy import stats
 from skbayesdisc import DiscretizedPosteriorMLPRegressor, LieGroupBayesRegressor
 from tests.regression.labels import simulate
 
+pytestmark = pytest.mark.simulation
 each_default = pytest.mark.parametrize(
     "kind", [DiscretizedPosteriorMLPRegressor, LieGroupBayesRegressor]
 )
