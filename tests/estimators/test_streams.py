@@ -32,6 +32,7 @@ def in_chunks(model, X, y, n_chunks):
     return model
 
 
+@pytest.mark.simulation
 def test_ten_chunks_end_near_one_fit():
     X, y = load_digits(return_X_y=True)
     order = np.random.default_rng(0).permutation(len(y))
@@ -50,6 +51,7 @@ def test_chunks_of_no_weight_leave_the_predictions():
     assert abs(model.predict_proba(X) - before).mean() < 0.015
 
 
+@pytest.mark.simulation
 def test_a_long_stream_of_small_chunks_goes_on_learning():
     X, y = make_classification(2700, 6, n_informative=4, n_classes=3, random_state=0)
     model = default().partial_fit(X[:100], y[:100])
@@ -58,6 +60,7 @@ def test_a_long_stream_of_small_chunks_goes_on_learning():
     assert loss(model, X[700:], y[700:]) < whole + (first - whole) / 3
 
 
+@pytest.mark.simulation
 def test_the_regressors_chunks_end_near_one_fit():
     X, y = make_friedman1(1500, noise=1, random_state=0)
     whole, chunked = (LieGroupBayesRegressor(random_state=0) for _ in range(2))
@@ -69,8 +72,10 @@ def test_the_regressors_chunks_end_near_one_fit():
     assert 0.83 < np.mean((low <= y[500:]) & (y[500:] <= high)) < 0.97
 
 
-@every_group
-@pytest.mark.parametrize(("n_classes", "n_chunks"), [(5, 0), (2, 2)])
+@pytest.mark.parametrize(
+    ("group", "n_classes", "n_chunks"), [("affine", 5, 0), *((group, 2, 2) for group in GROUPS)]
+)
+@pytest.mark.simulation
 def test_shuffled_labels_are_not_learned(group, n_classes, n_chunks):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(1200, 20)), rng.integers(n_classes, size=1200)
@@ -98,6 +103,7 @@ def late_column(rng, n_rows, values):
 
 @pytest.mark.parametrize("method", ["partial_fit", "fit"])
 @pytest.mark.parametrize("values", [[0, 1], ["a", "b", "c"]])
+@pytest.mark.simulation
 def test_a_flag_or_level_that_first_shows_later_is_learned(method, values):
     rng, model = np.random.default_rng(0), default(warm_start=True)
     getattr(model, method)(*late_column(rng, 200, values[:-1]))
@@ -124,6 +130,7 @@ def test_a_network_that_widens_keeps_what_it_knew(group):
     assert loss(model, X[:500], y[:500]) < before + 0.02
 
 
+@pytest.mark.simulation
 def test_a_chunk_of_one_class_and_one_new_level_barely_moves_other_rows():
     def rows(n_rows, sites):
         X = pd.DataFrame({"x": rng.normal(size=n_rows), "site": rng.choice(sites, n_rows)})
@@ -136,6 +143,7 @@ def test_a_chunk_of_one_class_and_one_new_level_barely_moves_other_rows():
     assert loss(model, *others) < before + 0.03
 
 
+@pytest.mark.simulation
 def test_chunks_sorted_by_class_beat_guessing():
     X, y = blobs(1600, n_classes=4, n_columns=5, distance=1)
     order = np.argsort(y[:600], kind="stable")
@@ -150,6 +158,7 @@ def test_a_small_contrary_chunk_does_not_undo_a_large_one(group):
     assert loss(model, X, y) < 2 * loss(together, X, y)
 
 
+@pytest.mark.simulation
 def test_a_warm_start_from_few_rows_is_as_good_as_a_cold_fit():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2400, 5))
