@@ -2,7 +2,7 @@
 
 python -m benchmarks.speed [SECTION ...] [--only PATTERN]
 
-The data are synthetic, and no default was chosen on them. Each case runs in a forked process, on
+The data are synthetic. Each case runs in a forked process, on
 one thread a worker, after a small fit that pays for what is built on first use.
 """
 

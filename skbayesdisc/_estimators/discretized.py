@@ -220,7 +220,7 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
     n_bisections : int or "auto", default="auto"
         The depth of the codebook, from 1 to 12; it holds ``2**(n_bisections + 1) - 1`` values.
         With ``integration="sample"``, ``"auto"`` is 7, a byte a weight, or 12 if so few would blur
-        the predictions. Otherwise it is 4.
+        the predictions; a depth of 4 blurs them by much. Otherwise it is 4.
     prior_scale : "evidence" or float, default="evidence"
         ``"evidence"`` learns scales for the layers and the columns from the data. A number
         fixes them, at that multiple of their starting values; smaller is smoother.
