@@ -36,10 +36,10 @@ PROBE = pd.DataFrame(
     }
 )
 MODELS = {
-    "discretized": (partial(discretized, class_weight="balanced"), CLASSES),
+    "discretized": (partial(discretized, class_weight="balanced", n_bisections=7), CLASSES),
     "lie": (lie, CLASSES),
     "ensemble": (partial(ensemble, integration="code"), CLASSES),
-    "discretized_regressor": (discretized_regressor, COUNTS),
+    "discretized_regressor": (partial(discretized_regressor, n_bisections=7), COUNTS),
     "lie_regressor": (lie_regressor, np.exp(_ROWS / 20)),
 }
 
