@@ -26,7 +26,7 @@ SIDE = 32
 EPOCHS = 20
 SETTINGS = {
     "additive": {"noise_scale": 0.5, "lr": 0.04},
-    "multiplicative": {"noise_scale": 0.3, "lr": 0.04, "temperature": 0.0037},
+    "multiplicative": {"noise_scale": 0.25, "lr": 0.04, "temperature": 0.0037},
 }
 
 
