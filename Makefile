@@ -4,17 +4,20 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST_OPTIONS := --quiet --numprocesses auto --maxprocesses 4
 
-.PHONY: demo test test-oldest test-serving test-wheel lint docs
+.PHONY: demo test test-oldest test-serving test-slow test-wheel lint docs
 
 demo: .venv/has-package
 	$(BIN)/python doc/demo.py
 
 test: .venv/has-test
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PYTEST_OPTIONS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PYTEST_OPTIONS) -m 'not slow'
+
+test-slow: .venv/has-test
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PYTEST_OPTIONS) -m slow
 
 # In an environment of its own, with each lower bound in setup.cfg as the exact version.
 test-oldest: build/oldest/has-test
-	OMP_NUM_THREADS=1 build/oldest/bin/python -m pytest $(PYTEST_OPTIONS) -m 'not simulation'
+	OMP_NUM_THREADS=1 build/oldest/bin/python -m pytest $(PYTEST_OPTIONS) -m 'not (simulation or slow)'
 
 # A model is exported in .venv, and served from an environment that has only onnxruntime.
 test-serving: .venv/has-onnx build/serving/has-runtime

@@ -30,16 +30,17 @@ from tests.common import (
     fit_proba,
     frame,
     lie,
+    lie_regressor,
 )
 
 
 @parametrize_with_checks(
     [
         DiscretizedPosteriorMLPClassifier(),
-        PosteriorEnsembleClassifier(),
+        PosteriorEnsembleClassifier(lie(), n_estimators=2),
         DiscretizedPosteriorMLPRegressor(),
         LieGroupBayesRegressor(),
-        PosteriorEnsembleRegressor(),
+        PosteriorEnsembleRegressor(lie_regressor(), n_estimators=2),
         DiscretizedPosteriorMLPClassifier(
             (8,), integration="sigma_points", rank=4, max_iter=4, preprocessing=None
         ),
@@ -48,6 +49,12 @@ from tests.common import (
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.filterwarnings("ignore:.*needs values of about 1")  # Some checks centre X at 100.
 def test_check_estimator(estimator, check):
+    check(estimator)
+
+
+@parametrize_with_checks([PosteriorEnsembleClassifier(), PosteriorEnsembleRegressor()])
+@pytest.mark.slow
+def test_check_default_ensembles(estimator, check):
     check(estimator)
 
 
