@@ -148,8 +148,8 @@ def test_too_many_chains_for_memory():
 
 
 def test_a_rank_too_large_for_memory():
-    with pytest.raises(MemoryError, match="integration="mean", rank=10000000"):
-        discretized(hidden_layer_sizes=(3000, 3000), rank=10**7).fit(*blobs())
+    with pytest.raises(MemoryError, match="rank=10000000"):
+        discretized(hidden_layer_sizes=(3000, 3000), integration="mean", rank=10**7).fit(*blobs())
 
 
 @pytest.mark.parametrize("container", [np.asarray, pd.DataFrame])
