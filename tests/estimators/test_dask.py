@@ -18,7 +18,7 @@ class DieOnce(WorkerPlugin):
         self.marker = marker
 
     def transition(self, key, start, finish, **kwargs):
-        if finish == "executing" and "train_block" in str(key):
+        if finish == "executing" and "infer" in str(key):
             try:
                 self.marker.touch(exist_ok=False)
             except FileExistsError:
