@@ -39,6 +39,7 @@ def evidence_factor(matrix: np.ndarray, weights: np.ndarray) -> float:
 def _fill_a_grid(matrix: np.ndarray) -> bool:
     """Tell whether distinct rows take up much of all that their columns' values could form."""
     rows, _ = statistics.sample(matrix, np.ones(len(matrix)))
-    n_values = 1 + (np.diff(np.sort(rows, axis=0), axis=0) > 0).sum(axis=0)
+    ordered = np.sort(rows, axis=0)
+    n_values = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
     measured = (n_values > len(rows) / 2) & (rows % 1 > 0).any(axis=0)
     return not measured.any() and np.log(n_values).sum() < np.log(_SPARSE * len(matrix))

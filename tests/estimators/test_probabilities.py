@@ -126,6 +126,7 @@ def test_bad_labels_are_refused(make, y, message):
 
 
 @each_estimator
+@pytest.mark.filterwarnings("ignore:Column .id. is ignored")
 def test_weights_count_as_repeats_in_a_raw_table(make):
     X, y = frame()
     X["id"] = [f"row {i}" for i in range(60)]

@@ -43,6 +43,7 @@ def problems(draw):
 @given(problem=problems())
 @example(problem=([[0.0, 1e-234, 1e300]], [0, 1, 1], [1, 1, 0]))
 @example(problem=([[-1.7e308, 1.7e308, 1.7e308, 0.0]], [0, 1, 1, 0], None))
+@pytest.mark.filterwarnings("ignore:(?s).*To overrule a reading")
 def test_probabilities_or_a_named_cause(make, problem):
     X, y, weights = problem
     if isinstance(X, list):

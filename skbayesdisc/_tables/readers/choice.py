@@ -56,7 +56,7 @@ class Chooser:
             numbers = table.numbers()
             low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
             whole = (low == np.floor(low)) & (high == np.floor(high))
-            counts = (high - low >= MOST * len(table) - 1) & (len(table) > FEW)
+            counts = (high >= low + MOST * len(table) - 1) & (len(table) > FEW)
             counts &= identifiers.could_count(len(table), low, high)
             days = _could_be_dates(low, high)
             coded = np.isin(low, GAP_CODES) | np.isin(high, GAP_CODES)

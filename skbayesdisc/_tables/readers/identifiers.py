@@ -48,7 +48,7 @@ def says_variable(name: Any) -> bool:
 
 def could_count(n_values: Any, low: Any, high: Any) -> Any:
     """Tell whether so many whole numbers, between these ends, would have ties unless they count."""
-    return n_values**2 / (2 * _EXPECTED_TIES) >= high - low + 1
+    return low + n_values**2 / (2 * _EXPECTED_TIES) >= high + 1
 
 
 def are_issued(low: float, high: float) -> bool:
