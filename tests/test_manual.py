@@ -16,7 +16,7 @@ def test_readme():
         exec(block, names)
     assert names["classifier"].column_kinds_.tolist() == ["date", "number", "category"]
     assert names["proba"][0, 1] > 0.6
-    assert 200_000 < names["interval"][0, 0] < names["mean"][0] < names["interval"][0, 1]
+    assert 150_000 < names["interval"][0, 0] < names["mean"][0] < names["interval"][0, 1]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -86,8 +86,8 @@ def occam_factor(loss: Loss, z: Tensor, gamma: Tensor) -> Tensor:
     """
     likelihood = loss.model.likelihood
     guessing = likelihood.guessing_loss(loss.data.targets, loss.data.weights)
-    if guessing is None:
-        return torch.ones_like(z[:, :1])
+    if guessing is None:  # Numeric labels are never separable, so each layer owes in full.
+        return torch.full_like(z[:, :1], len(loss.model.network.shapes))
     mean_loss = loss(z.unsqueeze(1)) + gamma.sum(-1, keepdim=True) / 2
     weakness = ((mean_loss / (guessing + 1e-6) - _STRONG) / (_WEAK - _STRONG)).clamp(0, 2)
     least, in_full = likelihood.n_outputs**-_SKEW_EXPONENT, len(loss.model.network.shapes)
