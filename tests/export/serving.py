@@ -37,4 +37,5 @@ def assert_same(model, X, session=None):
         expected = {"mean": model.predict(X), "quantiles": model.predict_quantiles(X, LEVELS)}
     assert list(served) == list(expected)
     for name, values in expected.items():
-        assert_allclose(served[name], values, rtol=0, atol=1e-4, equal_nan=False, strict=True)
+        assert served[name].shape == values.shape
+        assert_allclose(served[name], values, rtol=0, atol=1e-4, equal_nan=False)

@@ -27,7 +27,8 @@ def test_a_function_of_numpy(name):
     symbol = graph.placeholder(7, np.float64)
     model = graph.model({"x": symbol}, {"y": graph.in_chunks(FUNCTIONS[name], symbol, 4)}, {})
     [y] = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})
-    assert_allclose(y, FUNCTIONS[name](x), rtol=1e-14, strict=True)
+    assert np.shape(y) == np.shape(FUNCTIONS[name](x))
+    assert_allclose(y, FUNCTIONS[name](x), rtol=1e-14)
 
 
 @pytest.mark.parametrize(
