@@ -118,7 +118,7 @@ def test_a_foreign_estimator_is_refused():
         PosteriorEnsembleClassifier(LogisticRegression()).fit(*blobs())
 
 
-@pytest.mark.parametrize("verbose", [0, 1])
+@pytest.mark.parametrize("verbose", [0, 11])
 def test_verbose(verbose, capsys):
     ensemble().set_params(verbose=verbose).fit(*blobs())
     assert ("Done" in "".join(capsys.readouterr())) == bool(verbose)

@@ -23,6 +23,9 @@ _USUAL_DRAWS = 128  # Whoever asks for fewer has accepted a larger error, by the
 # deviations, and this many nats a row, above that chain's. Modes nearer than that are worth
 # averaging.
 _STUCK_DEVIATIONS, _STUCK_NATS = 5, 0.2
+# And this many nats in all. A chain can gain less by memorising a small table's noise, and the
+# others must not follow it there.
+_STUCK_TOTAL = 100
 
 
 class Agreement(NamedTuple):
@@ -33,9 +36,7 @@ class Agreement(NamedTuple):
     standard_error: float  # Over the largest probability, which is near 1 for classes.
     disagreement: float  # The largest error of a row whose R-hat is high.
     loss: float  # The draws' mean negative log likelihood, in nats a row.
-    leaders: list[
-        int
-    ]  # For each chain itself or, if it is stuck, the one whose place it should take.
+    leaders: list[int]  # For each chain, itself or, if it is stuck, the one that it should join.
 
 
 class Monitor(NamedTuple):
@@ -63,7 +64,7 @@ class Monitor(NamedTuple):
         logs = torch.stack([self.model.log_probability(chain, self.rows) for chain in parameters])
         weights = self.rows.weights[0]
         losses = -logs @ (weights / weights.sum())
-        loss, leaders = float(losses.mean()), _leaders(losses.cpu().numpy())
+        loss, leaders = float(losses.mean()), _leaders(losses.cpu().numpy(), self.rows.n_rows)
         values = logs.permute(2, 0, 1).double().exp().contiguous().cpu().numpy()
         largest = values.mean((1, 2)).max()
         values = values[np.ptp(values, axis=(1, 2)) > 0]
@@ -77,10 +78,11 @@ class Monitor(NamedTuple):
         return Agreement._make([*map(float, worst), loss, leaders])
 
 
-def _leaders(losses: np.ndarray) -> list[int]:
+def _leaders(losses: np.ndarray, n_rows: int) -> list[int]:
     """Judge by the latest quarter of the losses (chains, draws)."""
     latest = losses[:, 3 * losses.shape[1] // 4 :]
     means = latest.mean(1)
     best = means.argmin()
-    stuck = means - means[best] > max(_STUCK_DEVIATIONS * latest[best].std(), _STUCK_NATS)
+    margin = max(_STUCK_DEVIATIONS * latest[best].std(), _STUCK_NATS, _STUCK_TOTAL / n_rows)
+    stuck = means - means[best] > margin
     return np.where(stuck, best, np.arange(len(means))).tolist()
