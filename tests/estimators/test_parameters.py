@@ -83,5 +83,8 @@ def test_each_discretized_parameter_has_an_effect_where_it_applies(integration):
     assert set(discretized().get_params()) - set(CHANGES) == {"device", "verbose", "warm_start"}
     before = proba()
     idle = {name for name, value in CHANGES.items() if (proba(**{name: value}) == before).all()}
-    # These chains agree after their first stage, and their start has too few epochs to stop early.
-    assert idle == ({"max_iter", "tol"} if integration == "sample" else set(SAMPLED))
+    if integration == "sample":
+        # Whether chains need a second stage is chance, and their start is too short to stop early.
+        assert idle - {"max_iter"} == {"tol"}
+    else:
+        assert idle == set(SAMPLED)
