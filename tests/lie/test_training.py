@@ -54,6 +54,7 @@ def test_a_recorded_step_replays_as_the_eager_one(name, rehearsing):
 
 
 @pytest.mark.parametrize("name", GROUPS)
+@pytest.mark.filterwarnings("ignore:.*Profiler clears events")
 def test_a_step_neither_reads_a_value_nor_makes_a_tensor_elsewhere(name):
     """The meta device holds no values, and refuses arithmetic with the host's arrays."""
     host = make_group(name, network=DEEP, signs="paired")
@@ -62,7 +63,7 @@ def test_a_step_neither_reads_a_value_nor_makes_a_tensor_elsewhere(name):
     data = Dataset._make(part.to("meta") for part in make_data())
     group = type(host)(host.element.to("meta"), family, prior)
 
-    with torch.profiler.profile(acc_events=True) as profile:
+    with torch.profiler.profile() as profile:
         Stepper(group, objective(data=data), PLAN, seeded()).step()
 
     called = {event.name for event in profile.events()}
