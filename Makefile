@@ -15,9 +15,11 @@ test: .venv/has-test
 test-slow: .venv/has-test
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PYTEST_OPTIONS) -m slow
 
-# In an environment of its own, with each lower bound in setup.cfg as the exact version.
+# In an environment of its own, with each lower bound in setup.cfg as the exact version. Dask has
+# no bound there, and its tests fail with the newest Dask beside these.
 test-oldest: build/oldest/has-test
-	OMP_NUM_THREADS=1 build/oldest/bin/python -m pytest $(PYTEST_OPTIONS) -m 'not (simulation or slow)'
+	OMP_NUM_THREADS=1 build/oldest/bin/python -m pytest $(PYTEST_OPTIONS) -m 'not (simulation or slow)' \
+		--ignore tests/estimators/test_dask.py
 
 # A model is exported in .venv, and served from an environment that has only onnxruntime.
 test-serving: .venv/has-onnx build/serving/has-runtime
