@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from sklearn.base import is_regressor
 from sklearn.exceptions import ConvergenceWarning
 
@@ -166,7 +165,7 @@ class DiscretizedEstimator(NetworkEstimator):
 
     def _describe(self, task: Task, result: Result) -> None:
         found = result.diagnostics
-        exact = Codebook.bisected(int(found["n_bisections"]), torch.empty(0, device="cpu").double())
+        exact = Codebook.exact(int(found["n_bisections"]))
         self.codebook_ = {name: tensor.numpy() for name, tensor in exact._asdict().items()}
         self.code_ = found["coded"].codes[-1].astype(np.int16)
         self.code_scales_ = found["coded"].last_scales()

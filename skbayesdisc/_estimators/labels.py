@@ -1,4 +1,4 @@
-"""Checks of class labels."""
+"""Checks of labels."""
 
 import unicodedata
 from collections import defaultdict
@@ -14,13 +14,19 @@ from skbayesdisc._tables.findings import warn
 MOST_CLASSES = 1000  # As in ImageNet. With more, the labels are almost always a quantity.
 
 
-def check_labels(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
-    """Return one class label a row; ``name`` is the argument that holds them."""
+def one_label_a_row(y: Any, n_rows: int) -> np.ndarray:
+    """Return the labels as a vector, of any dtype."""
     labels = column_or_1d(np.asarray(y), warn=True)
     if len(labels) != n_rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_rows} and {len(labels)}."
         )
+    return labels
+
+
+def check_labels(y: Any, n_rows: int, name: str = "y") -> np.ndarray:
+    """Return one class label a row; ``name`` is the argument that holds them."""
+    labels = one_label_a_row(y, n_rows)
     if labels.dtype.kind not in "biu":
         distinct = set(np.asarray(y, object).ravel())  # As text, a list's NaN would be "nan".
         if any(map(is_missing, distinct)):

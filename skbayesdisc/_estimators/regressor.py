@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.utils import check_array, check_random_state, check_scalar, column_or_1d
+from sklearn.utils import check_array, check_random_state, check_scalar
 
 from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators.base import PosteriorEstimator
+from skbayesdisc._estimators.labels import one_label_a_row
 from skbayesdisc._estimators.single import NetworkEstimator
 from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._model.warped_logistic import WarpedLogistic
@@ -172,13 +173,7 @@ class NetworkRegressor(PosteriorRegressor, NetworkEstimator):
     def _read_labels(self, y: Any, n_rows: int, *, reset: bool) -> np.ndarray:
         if y is None:
             raise ValueError("A regressor requires y to be passed, but the target y is None.")
-        cells = column_or_1d(
-            np.where(y.mask, np.nan, y) if np.ma.is_masked(y) else np.asarray(y), warn=True
-        )
-        if len(cells) != n_rows:
-            raise ValueError(
-                f"X and y have inconsistent numbers of samples: {n_rows} and {len(cells)}."
-            )
+        cells = one_label_a_row(np.where(y.mask, np.nan, y) if np.ma.is_masked(y) else y, n_rows)
         if cells.dtype.kind in "mM":
             raise ValueError("y holds dates or durations; convert them to numbers, such as days.")
         if cells.dtype.kind in "OSU":

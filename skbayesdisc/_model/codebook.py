@@ -38,6 +38,11 @@ class Codebook(NamedTuple):
         lengths = math.log(n_bisections + 1) - mass.log()
         return cls(values, lengths, squares - means**2).to(like)
 
+    @classmethod
+    def exact(cls, n_bisections: int) -> Codebook:
+        """Build the bisected codes in float64, on the CPU."""
+        return cls.bisected(n_bisections, torch.empty(0, dtype=torch.float64, device="cpu"))
+
     def to(self, like: Tensor) -> Codebook:
         """Convert to the dtype and device of ``like``."""
         return Codebook(*(field.to(like) for field in self))

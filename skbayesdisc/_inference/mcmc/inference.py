@@ -95,13 +95,14 @@ class Sampler(Inference):
         prior = self.prior.build(model, layout, data.inputs)
         start = self._start(problem, prior, checkpoints, generator)
         run = Run(prior, data, start, _BATCH_SIZE, generator)
-        draws, stages = self._sample(run, prior, data)
+        monitor = Monitor.of(model, data)
+        draws, stages = self._sample(run, prior, data, monitor)
 
         results = []
         for i, position in enumerate(run.position.split(self.n_chains)):
             agreement = stages[-1][i]
-            coded, depth = self._coded(Monitor.of(model, data), draws.parameters[i])
-            nats = _codebook(depth).lengths.numpy()[coded.codes[-1]].sum()
+            coded, depth = self._coded(monitor, draws.parameters[i])
+            nats = Codebook.exact(depth).lengths.numpy()[coded.codes[-1]].sum()
             evidences = [
                 log_evidence(Loss(model, data, prior.scales(chain)), prior.theta(chain), generator)
                 for chain in position.split(1)
@@ -145,10 +146,10 @@ class Sampler(Inference):
         return max(math.ceil(self._stage * _WARM_UP_SHARE / (1 - _WARM_UP_SHARE)), _LEAST_WARM_UP)
 
     def _sample(
-        self, run: Run, prior: Parametrization, data: Dataset
+        self, run: Run, prior: Parametrization, data: Dataset, monitor: Monitor
     ) -> tuple[_Draw, list[list[Agreement]]]:
         """Warm up and run the stages; give the draws, and each stage's verdict on each member."""
-        monitor, n_steps = Monitor.of(prior.model, data), _steps_per_draw(data)
+        n_steps = _steps_per_draw(data)
         aim = _CHEAP_AIM if data.n_rows <= _BATCH_SIZE else _AIM
         history: list[_Draw] = []
         stages: list[list[Agreement]] = []
@@ -207,15 +208,11 @@ class Sampler(Inference):
         checked = slice(None, None, -(-len(draws) // _CHECKED_DRAWS))
         allowed = monitor.predictive_loss(draws[checked]) + _ROUNDING_COST
         for depth in _DEPTHS if self.n_bisections is None else [self.n_bisections]:
-            values = _codebook(depth).values.to(draws)
+            values = Codebook.exact(depth).values.to(draws)
             coded = CodedDraws.nearest(monitor.model.network, draws, values)
             if monitor.predictive_loss(draws.new_tensor(coded.decode()[checked])) < allowed:
                 break
         return coded, depth
-
-
-def _codebook(depth: int) -> Codebook:
-    return Codebook.bisected(depth, torch.empty(0, device="cpu").double())
 
 
 def _steps_per_draw(data: Dataset) -> int:
