@@ -28,7 +28,7 @@ def fit(model: BaseEstimator, X: object, signal: np.ndarray, rng: np.random.Gene
 
 def signal_of(X: pd.DataFrame) -> np.ndarray:
     """Add up a wave, a line, the ward's level and the season."""
-    season = np.cos(2 * np.pi * X["day"].dt.dayofyear / 365)
+    season = np.cos(2 * np.pi * X["day"].dt.day_of_year / 365)
     return (1.5 * np.sin(1.5 * X["wave"]) + X["line"] + X["ward"].map(WARDS) + season).to_numpy()
 
 

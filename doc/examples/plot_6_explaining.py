@@ -28,7 +28,7 @@ risk = (
     (X["age"] - 55) / 20
     + (2 * (X["potassium"] - 4.2) ** 2).fillna(2)
     + 1.5 * (X["admission"] == "emergency")
-    + np.cos(2 * np.pi * X["discharged"].dt.dayofyear / 365)
+    + np.cos(2 * np.pi * X["discharged"].dt.day_of_year / 365)
 )
 y = np.where(risk > rng.logistic(2, 1, n), "readmission", "none")
 model = DiscretizedPosteriorMLPClassifier(random_state=0).fit(X, y)

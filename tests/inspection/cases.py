@@ -29,7 +29,7 @@ def table(n_rows=90):
             "same": 1.0,
         }
     )
-    signal = X["dose"] + (X["ward"] == "east") + (X["day"].dt.weekday > 4)
+    signal = X["dose"] + (X["ward"] == "east") + (X["day"].dt.day_of_week > 4)
     X.loc[:9, "dose"] = np.nan
     return X, signal.to_numpy() + rng.normal(size=n_rows) / 2
 

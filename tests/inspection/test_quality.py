@@ -18,7 +18,7 @@ from skbayesdisc.inspection import effect, importance
 
 
 def signal_of(X):
-    season = np.cos(2 * np.pi * X["day"].dt.dayofyear / 365)
+    season = np.cos(2 * np.pi * X["day"].dt.day_of_year / 365)
     return 1.5 * np.sin(1.5 * X["dose"]) + 1.5 * (X["ward"] == "east") + season
 
 
