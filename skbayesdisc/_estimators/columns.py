@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from skbayesdisc._tables.encoder import Encoder
 from skbayesdisc._tables.findings import describe, warn
+from skbayesdisc._tables.readers.base import Ignored
 from skbayesdisc._tables.schema import Schema
 from skbayesdisc._tables.table import Frame, Table
 
@@ -70,7 +71,7 @@ def check_declared(schema: Schema, table: Table, declared: Mapping[int, str]) ->
     """Refuse to go on training if a column is now declared other than it is read."""
     for column, kind in declared.items():
         reader = schema.reader(column)
-        if reader.column_kind != kind and not getattr(reader, "empty", False):
+        if reader.column_kind != kind and not (isinstance(reader, Ignored) and reader.empty):
             raise ValueError(
                 f"{table.describe(column)} is declared {kind!r}, by categorical_features or "
                 f"column_kinds, but training began with it as {reader.column_kind!r}. To start "
@@ -78,7 +79,9 @@ def check_declared(schema: Schema, table: Table, declared: Mapping[int, str]) ->
             )
 
 
-def warn_of_columns(table: Table, notes: dict[int, str], kinds: np.ndarray, declared: Any) -> None:
+def warn_of_columns(
+    table: Table, notes: dict[int, str], kinds: np.ndarray, declared: Mapping[int, str]
+) -> None:
     """Name, in one warning, the columns that were ignored or read by a guess.
 
     A constant column loses nothing, and clean tables have them: it is named only beside others.
@@ -222,7 +225,8 @@ def _compare_names(given: list[str], fitted: list[str]) -> None:
     }
     for title, names in differences.items():
         shown = names[:_MOST_NAMES] + ["..."] * (len(names) > _MOST_NAMES)
-        message += (f"{title}:\n" + "".join(f"- {name}\n" for name in shown)) * bool(names)
+        if names:
+            message += f"{title}:\n" + "".join(f"- {name}\n" for name in shown)
     if not any(differences.values()):
         message += "Feature names must be in the same order as they were in fit.\n"
     raise ValueError(message)

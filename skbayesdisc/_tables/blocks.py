@@ -159,9 +159,9 @@ def soft_clip(z: np.ndarray) -> np.ndarray:
 
 
 def _unseen_as_gaps(values: np.ndarray, where: np.ndarray) -> np.ndarray:
-    return (
-        np.where(where & ((values < 0) | (values > 1)), np.nan, values) if where.any() else values
-    )
+    if not where.any():
+        return values
+    return np.where(where & ((values < 0) | (values > 1)), np.nan, values)
 
 
 def _location_and_scale(
@@ -183,6 +183,5 @@ def _location_and_scale(
     pulled_in = deviations.clip(-_PULL_IN * usual_size, _PULL_IN * usual_size) / usual_size
     mean = statistics.mean(pulled_in, weights)
     deviation = np.sqrt(statistics.mean((pulled_in - mean) ** 2, weights))
-    return median + mean * usual_size, np.where(
-        deviation > _LEAST_DEVIATION, deviation, 1
-    ) * usual_size
+    deviation = np.where(deviation > _LEAST_DEVIATION, deviation, 1)
+    return median + mean * usual_size, deviation * usual_size

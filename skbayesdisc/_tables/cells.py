@@ -20,7 +20,8 @@ SURE_GAP_MARKS = frozenset({"?", "n/a", "#n/a", "<na>", "null", "\\n"})
 GAP_MARKS = SURE_GAP_MARKS | {
     *("-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "??", "???", "*", "_"),
     *("na", "n.a.", "n.a", "nat", "nd", "n.d.", "nil", "none", "missing", "unknown"),
-    *("not available", "not applicable", "#div/0!", "#value!", "#null!", "#num!", "#ref!"),
+    *("not available", "not applicable", "undefined", "(blank)", "(null)", "<null>"),
+    *("#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"),
 }
 
 # East Asian keyboards' full-width ASCII, and what is invisible: NUL, zero widths, direction marks.
@@ -61,6 +62,10 @@ class Cells:
             numbered = dict.fromkeys(cells, 0)
         except TypeError as error:
             cells = _containers_as_text(cells, error)
+            numbered = dict.fromkeys(cells, 0)
+        if any(map(_zone_name, numbered)) and len(set(map(_zone_name, cells)) - {""}) > 1:
+            # Equal instants are one key, though their clocks differ. As text they stay apart.
+            cells = [str(cell) if _zone_name(cell) else cell for cell in cells]
             numbered = dict.fromkeys(cells, 0)
         values: dict[Value, int] = {}
         for cell in numbered:
@@ -106,6 +111,10 @@ def _value(cell: Any) -> Value:
     if isinstance(cell, Number | np.bool_):
         return float(cell) + 0.0  # type: ignore[arg-type]  # The sum turns -0.0 into 0.0.
     return cell if isinstance(cell, Moment) else str(cell)
+
+
+def _zone_name(cell: Any) -> str:
+    return str(cell.tzinfo or "") if isinstance(cell, datetime.datetime) else ""
 
 
 def _containers_as_text(cells: list[Any], error: TypeError) -> list[Any]:

@@ -24,16 +24,12 @@ def new_blocks(
     rows = np.where(had_input, np.nan, np.vstack([constants, matrix]))
     weights = np.r_[weights.mean(), weights]
     only_numbers = np.where(n_levels == NUMBER, rows, np.nan)
-    scores, centred = (
-        Scores.fit(only_numbers, weights, n_levels),
-        Centred.fit(rows, weights, n_levels),
-    )
     had_value = had_input | ~np.isnan(constants)
     return [
-        _zero_at(scores, constants),
+        _zero_at(Scores.fit(only_numbers, weights, n_levels), constants),
         _new_levels(blocks, constants, n_levels),
         _new_gaps(blocks, had_value & (n_levels != DIRECT), matrix),
-        _zero_at(centred, constants),
+        _zero_at(Centred.fit(rows, weights, n_levels), constants),
     ]
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_BLOCK = 1024  # Rows are compared so many at a time, so that no sorted copy of them all is made.
+
 
 def sort_rows(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Order the rows of float64 columns by their bytes, and mark each first of equal rows."""
@@ -11,9 +13,9 @@ def sort_rows(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     order = rows.view(f"V{rows[0].nbytes}").ravel().argsort(kind="stable")
     bits = rows.view(np.uint64)
     first = np.ones(len(rows), bool)
-    for start in range(0, len(rows) - 1, 1024):
-        block = bits[order[start : start + 1025]]
-        first[start + 1 : start + 1025] = (block[1:] != block[:-1]).any(axis=1)
+    for start in range(0, len(rows) - 1, _BLOCK):
+        block = bits[order[start : start + _BLOCK + 1]]
+        first[start + 1 : start + _BLOCK + 1] = (block[1:] != block[:-1]).any(axis=1)
     return order, first
 
 

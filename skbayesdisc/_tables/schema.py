@@ -110,19 +110,23 @@ class Schema(Record, kind="schema"):
         """
         findings = Findings(table)
         matrix = self._read(table, findings)
-        (findings.judge_unread if judge or self.direct else findings.raise_errors)()
+        if judge or self.direct:
+            findings.judge_unread()
+        findings.raise_errors()
         return matrix
 
     def batches(self, table: Table, n_rows: int) -> Iterator[np.ndarray]:
         """Yield the fields of ``n_rows`` rows at a time, and judge the table before the last."""
         findings = Findings(table)
-        by_column = isinstance(table, Frame) or not table.numeric.all()
-        step = n_rows * max(1, by_column * _FIELDS_A_BLOCK // (len(self.columns) * n_rows))
+        step = n_rows
+        if isinstance(table, Frame) or not table.numeric.all():
+            step *= max(1, _FIELDS_A_BLOCK // (len(self.columns) * n_rows))
         for start in range(0, len(table), step):
-            matrix = self._read(
-                table[start : start + step] if step < len(table) else table, findings
-            )
-            (findings.raise_errors if start + step < len(table) else findings.judge_unread)()
+            block = table[start : start + step] if step < len(table) else table
+            matrix = self._read(block, findings)
+            if start + step >= len(table):
+                findings.judge_unread()
+            findings.raise_errors()
             for first in range(0, len(matrix), n_rows):
                 yield matrix[first : first + n_rows]
 
@@ -177,7 +181,7 @@ def _choose(table: Table, chooser: Chooser, columns: Iterable[int]) -> list[Choi
             choices.append(Choice(Ignored(column)))
         except TypeError as error:
             raise TypeError(f"{table.describe(column)} {error}") from error
-        n_inputs += sum(sort for sort in choices[-1].reader.sorts if sort > 2)
+        n_inputs += sum(sort for sort in choices[-1].reader.sorts if sort > 2)  # Levels' inputs.
         check_size(len(table), n_inputs)
     if findings.errors:
         Schema(table.n_columns, _unless_plain(choices))._read(table, findings)

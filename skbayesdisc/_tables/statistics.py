@@ -1,5 +1,7 @@
 """Weighted statistics of columns that have gaps."""
 
+import math
+
 import numpy as np
 
 _MOST_ROWS = 2048  # So many place any quantile to within about 1% of the rows.
@@ -22,5 +24,5 @@ def quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np
 
 def sample(matrix: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Take evenly spaced rows, enough to place quantiles and components."""
-    stride = -(-len(matrix) // _MOST_ROWS)
+    stride = math.ceil(len(matrix) / _MOST_ROWS)
     return matrix[::stride], weights[::stride]

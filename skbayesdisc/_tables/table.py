@@ -41,7 +41,7 @@ class Table:
         return np.asarray(self.data if self.numeric[0] else self.data[:, :0], np.float64)
 
     def cells(self, column: int, zone: str | None = None) -> Cells:
-        """Give a column's cells. Zoned times are on the clock of ``zone``, or else of their own."""
+        """Give a column's cells. Times keep their zone only if it is not the reader's ``zone``."""
         return _cells(self.data[:, column])
 
     def zone(self, column: int) -> str | None:
@@ -54,7 +54,9 @@ class Table:
 
     def describe(self, column: int) -> str:
         """Name a column, to begin a message."""
-        return f"Column {self.names[int(column)]!r}"
+        name = self.names[int(column)]
+        is_clear = isinstance(name, str) or name == column  # Parameters take numbers as positions.
+        return f"Column {name!r}" if is_clear else f"Column {name!r} (at position {column})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,20 +78,21 @@ class Frame(Table):
     def numbers(self) -> np.ndarray:
         """Give the `numeric` columns as one float64 matrix, which may be the user's own."""
         if self.numeric.all() and not any(isinstance(dtype, nw.Boolean) for dtype in self.dtypes):
-            return np.asarray(self.data.to_numpy(), np.float64)
+            matrix = self.data.to_numpy()
+            if matrix.dtype != object:  # As it is where pandas' nullable dtypes have gaps.
+                return np.asarray(matrix, np.float64)
         columns = [self.cells(column).array for column in np.flatnonzero(self.numeric).tolist()]
         return np.array(columns, np.float64).reshape(-1, len(self)).T
 
     def cells(self, column: int, zone: str | None = None) -> Cells:
-        """Give a column's cells. Zoned times are on the clock of ``zone``, or else of their own."""
+        """Give a column's cells. Times keep their zone only if it is not the reader's ``zone``."""
         series, dtype = self.data.get_column(self.names[column]), self.dtypes[column]
-        if self.zone(column):
-            series = (series.dt.convert_time_zone(zone) if zone else series).dt.replace_time_zone(
-                None
-            )
-        if isinstance(dtype, nw.Boolean):
-            series = series.cast(nw.Float64)  # With gaps, NumPy would get objects.
-        if isinstance(dtype, (*_NUMERIC, nw.Datetime, nw.Date, nw.Duration)):
+        if own_zone := self.zone(column):
+            if zone in (None, own_zone):  # The libraries do not know each other's names of zones.
+                return _cells(series.dt.replace_time_zone(None).to_numpy())
+        elif isinstance(dtype, nw.Boolean):
+            return _cells(series.cast(nw.Float64).to_numpy())  # With gaps, NumPy would get objects.
+        elif isinstance(dtype, (*_NUMERIC, nw.Datetime, nw.Date, nw.Duration)):
             return _cells(series.to_numpy())
         return Cells(np.fromiter(series.to_list(), object, len(self)))
 

@@ -13,6 +13,7 @@ import numpy as np
 NAN = math.nan
 PLAIN = {"record": "number", "decimal_mark": ".", "units": [], "factors": [], "levels": []}
 MARKS = {"?", "n/a", "-"}
+ANSWERS = dict.fromkeys([1, "yes", "y", "t"], "yes") | dict.fromkeys([0, "no", "n", "f"], "no")
 
 
 def fields(schema, row):
@@ -51,6 +52,9 @@ def _category(reader, cell):
         return [-1]
     if _meaning(spelling) in meanings:
         return [meanings.index(_meaning(spelling))]
+    answers = [ANSWERS.get(meaning) for meaning in meanings]
+    if set(answers) == {"yes", "no"} and _meaning(spelling) in ANSWERS and not reader["exact"]:
+        return [answers.index(ANSWERS[_meaning(spelling)])]
     return [NAN if spelling in MARKS else -1]
 
 

@@ -44,6 +44,24 @@ def test_initials_of_words_are_one_level_in_either_case():
     assert fit(["Y", "y", "N", "n"] * 10).reader.levels == ("N", "Y")
 
 
+@pytest.mark.parametrize("levels", [("no", "yes"), ("N", "Y"), ("f", "t")])
+def test_yes_and_no_match_in_any_spelling(levels):
+    column = fit(list(levels) * 3)
+    later = [True, "Yes", "y", "T", 1, False, "NO", "n", "false", "0", "maybe"]
+    assert_array_equal(column.read(later).ravel(), [1] * 5 + [0] * 5 + [-1])
+
+
+def test_many_spellings_of_yes_and_no_are_two_levels():
+    column = fit(["yes", "Y", "TRUE", "1", "no", "N", "false", "0"] * 10)
+    assert_array_equal(column.values != column.values[-1], ([True] * 4 + [False] * 4) * 10)
+    assert len(column.reader.levels) == 2
+
+
+@pytest.mark.parametrize("levels", [("f", "n", "t", "y"), ("0", "1", "maybe", "no")])
+def test_levels_that_only_resemble_answers_stay_apart(levels):
+    assert fit(list(levels) * 10).reader.levels == levels
+
+
 def test_words_in_two_cases_stay_apart_if_the_labels_or_the_user_say_so():
     cells = ["MALE", "Male", "female"] * 30
     careless = fit(cells, labels=np.arange(90) % 2)
@@ -75,11 +93,11 @@ def test_a_mark_that_may_be_a_level_is_one():
 
 
 def test_no_known_level_over_many_rows_brings_a_warning():
-    column = fit(["yes", "no"] * 3)
-    column.read(["Y", "N"] * 9, judge=True)
-    column.read(["Y", "N"] * 20 + ["no"], judge=True)
-    with pytest.warns(UserWarning, match="Column 'c' has no level that training knew .* 'Y'"):
-        column.read(["Y", "N"] * 10, judge=True)
+    column = fit(["left", "right"] * 3)
+    column.read(["L", "R"] * 9, judge=True)
+    column.read(["L", "R"] * 20 + ["left"], judge=True)
+    with pytest.warns(UserWarning, match="Column 'c' has no level that training knew .* 'L'"):
+        column.read(["L", "R"] * 10, judge=True)
 
 
 def test_a_level_must_recur():

@@ -15,6 +15,7 @@ DAYS = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y"),
     *("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d %b %Y", "%d-%b-%y", "%d%b%y", "%d%b%Y", "%B %d, %Y"),
     *("%b. %d %Y", "%A, %d %B %Y", "%a %b %d %Y", "%Y-%b-%d", "%Y年%m月%d日", "%dth of %B %Y"),
+    *("%a %d/%m/%y", "%d / %m / %Y", "%Y\u2013%m\u2013%d", "'%d\\%m\\%Y"),
 ]
 CLOCKS = ["", " %H:%M:%S", "T%H:%M:%S.%f", ", %I:%M:%S %p", " %H:%M:%SZ", " %H:%M:%S +0530"]
 TIMES = pd.Series(
@@ -71,6 +72,15 @@ def test_text_reads_as_the_dtype_does(form):
         ("2015_04_24 10:30:00 Europe/Berlin", "2015-04-24 10:30"),
         ("10:30, 24/04/2015", "2015-04-24 10:30"),
         ("Freitag, 24. April 2015", "2015-04-24"),
+        *[(f"20150424{clock}", "2015-04-24 10:30") for clock in ("_103000", "-1030", " 10:30:00")],
+        ("24-APR-15 10.30.00.000000 PM", "2015-04-24 22:30"),
+        ("2015-04-24T10:30:00+02:00[Europe/Paris]", "2015-04-24 10:30"),
+        ("2015-04-24 10:30:00 +0000 UTC", "2015-04-24 10:30"),
+        ("2015年4月24日 10時30分", "2015-04-24 10:30"),
+        ("24/04/2015 à 10:30", "2015-04-24 10:30"),
+        ("2015-04-24 24:00", "2015-04-25"),
+        ("2015-04-24 (Friday)", "2015-04-24"),
+        ("Apr 98", "1998-04-01"),
         ("24-Apr", "2000-04-24"),
         ("14:35", "1970-01-01 14:35"),
         ("2:35 PM", "1970-01-01 14:35"),
@@ -92,10 +102,70 @@ def test_digits_that_begin_with_a_year_are_a_date(convert, form):
 
 @pytest.mark.parametrize(
     "cells",
-    [["12", "13"], ["1-5", "6-10"], ["sat", "sun"], ["may", "june"], ["1.2.10", "1.3.11"]],
+    [
+        *(["12", "13"], ["1-5", "6-10"], ["sat", "sun"], ["may", "june"], ["1.2.10", "10.11.12"]),
+        ["08:00-12:00", "08:00-16:00"],
+        [f"{major}.{minor}.15" for major in range(1, 5) for minor in range(1, 13)],
+        [f"{code:05}" for code in range(9000, 70000, 2000)],
+    ],
 )
 def test_what_dateutil_would_take_for_dates_is_not(cells):
     assert fit(cells * 5).kind != "date"
+
+
+def test_short_dotted_days_are_dates_beside_longer_ones():
+    days = TIMES.dt.floor("D")
+    assert_array_equal(fit([f"{d.day}.{d.month}.{d:%y}" for d in days]).values, seconds(days))
+
+
+@pytest.mark.parametrize(
+    "count",
+    [
+        lambda seconds: seconds / 86400 + 25569,
+        *(lambda seconds, unit=unit: seconds * unit for unit in (1, 1e3, 1e6, 1e9)),
+    ],
+)
+def test_serial_days_and_unix_times_are_dates_only_in_a_column_of_dates(count):
+    expected = seconds(TIMES)
+    counts = pd.Series(count(expected))
+    assert fit(counts).kind == "number"
+    assert_allclose(fit(counts, kind="date").values, expected, rtol=0, atol=1e-3)
+    assert_allclose(fit(TIMES).read(counts, judge=True)[:, 0], expected, rtol=0, atol=1e-3)
+    assert_allclose(fit([*TIMES[:30], *counts[30:]]).values, expected, rtol=0, atol=1e-3)
+
+
+def test_a_year_among_dates_is_its_first_day():
+    column = fit([*TIMES.astype(str), *map(str, range(1980, 2000))])
+    assert_array_equal(column.values[60:], seconds(pd.date_range("1980", periods=20, freq="YS")))
+
+
+@pytest.mark.parametrize("code", [0, 99991231])
+def test_a_databases_codes_among_days_in_digits_are_gaps(code):
+    column = fit(pd.Series([*TIMES.dt.strftime("%Y%m%d").astype(int), *[code] * 20]))
+    assert_array_equal(column.values, [*seconds(TIMES.dt.floor("D")), *[np.nan] * 20])
+    assert np.isnan(column.read([code] * 9, judge=True)).all()
+
+
+@pytest.mark.parametrize("form", ["%b %y", "%y-%b"])
+def test_the_column_says_whether_two_digits_beside_a_month_are_a_year(form):
+    column = fit(TIMES.dt.strftime(form))
+    assert_array_equal(column.values, seconds(TIMES.dt.to_period("M").dt.start_time))
+    assert "months and years" in column.note
+    days = pd.Series(pd.date_range("2000-01-01", periods=60, freq="5D"))
+    assert_array_equal(fit(days.dt.strftime(form.replace("y", "d"))).values, seconds(days))
+
+
+def test_the_ends_of_the_calendar_are_gaps():
+    ends = ["0001-01-01", "1 Jan 0001", "9999-12-31 24:00", "9999-12-31 23:59:59Z"]
+    column = fit(TIMES.dt.tz_localize("Asia/Tokyo"))
+    assert np.isnan(column.read(ends, judge=True)).all()
+
+
+def test_one_instant_in_two_zones_keeps_each_rows_clock():
+    instant = pd.Timestamp("2015-04-24 12:00", tz="UTC")
+    cells = [instant.tz_convert(zone) for zone in ("Asia/Tokyo", "Europe/Paris")]
+    column = fit(TIMES)
+    assert_array_equal(column.read(cells), np.vstack([column.read([cell]) for cell in cells]))
 
 
 def test_one_cell_settles_day_and_month_for_the_column():
@@ -151,9 +221,9 @@ def test_objects_bring_their_zone_as_a_dtype_does():
 
 
 def test_gaps_and_slips_among_dates():
-    column = fit([*TIMES.astype(str), None, "?", "9999-12-31", "2015-02-30", "soon"])
+    column = fit([*TIMES.astype(str), None, "?", "9999-12-31", "2015-02-30", "10:30+2500"])
     assert np.isnan(column.fields[60:]).all()
-    assert column.note == "has 2 cell(s) read as gaps, such as '2015-02-30'"
+    assert column.note == "has 2 cell(s) read as gaps, such as '10:30+2500'"
 
 
 @pytest.mark.parametrize(

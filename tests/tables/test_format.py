@@ -66,6 +66,7 @@ def test_the_pages_give_the_inputs(n_rows, tmp_path):
     X.iloc[0], X.iloc[1] = None, "?"
     X.loc[2, ["answer", "doors", "weight"]] = " YES", 4.0, 1.5
     X.loc[3, ["answer", "doors", "weight"]] = "maybe", 3, "2 lb"
+    X.loc[4, "answer"] = "N"
     fields = [format_tables.fields(file["schema"], row) for row in X.to_numpy()]
     component = model.posterior_.components[0]
     matrix = component.schema.read(table(X))

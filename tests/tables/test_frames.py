@@ -77,6 +77,26 @@ def test_unusual_containers_keep_their_gaps(X):
     assert_array_equal(infer(X)[0].read(table(X)), [[1], [np.nan]])
 
 
+@pytest.mark.parametrize("dtype", ["Int64", "Float32", "double[pyarrow]", "int8[pyarrow]"])
+def test_nullable_numbers_beside_plain_ones_keep_their_gaps(dtype):
+    X = pd.DataFrame({"x": pd.array([1, None], dtype), "z": [0.5, 1.5]})
+    assert_array_equal(infer(X)[0].read(table(X)), [[1, 0.5], [np.nan, 1.5]])
+
+
+@pytest.mark.parametrize("container", [pl.DataFrame, pa.table])
+def test_a_zone_of_one_library_serves_for_the_frames_of_another(container):
+    instants = [START.replace(tzinfo=datetime.UTC) + datetime.timedelta(i) for i in range(3)]
+    local = pd.DataFrame({"when": pd.Series(instants).dt.tz_convert("+05:30")})
+    schema, _ = infer(local)
+    later = container({"when": instants})
+    assert_array_equal(schema.read(table(later)), schema.read(table(local)))
+
+
+def test_a_column_named_by_a_number_is_also_given_its_position():
+    with pytest.raises(ValueError, match=r"Column 2 \(at position 1\) holds an infinity"):
+        infer(pd.DataFrame({1: ["03/04/2015", "05/06/2015"], 2: [1, np.inf]}))
+
+
 def test_one_error_names_every_bad_column():
     X = {"a": [1, np.inf], "fine": [1, 2], "b": ["03/04/2015", "05/06/2015"], "c": [1j, 2]}
     with pytest.raises(ValueError, match=r"Column 'a' .*\nColumn 'b' .*\nColumn 'c' "):

@@ -18,6 +18,7 @@ FORMS = [
     *("R$ {s}{n}", "Rs.{s}{n}", "{s}₹{n}", "{s}{n} zł", "{s}{n}%", "{s}{n} %", "{s}{n}kg"),
     *("{s}{n} kmpl", "{s}{n} km/h", "{s}{n}°C", "{s}{n} m²", "{s}{n} kg/m2", "{s}{n} l/100km"),
     *("{s}{n} sq. ft.", "{s}{n} µg/dL", "{s}${n}/month", "{s}{n}円", " {s}{n} "),
+    *("AUD ${s}{n}", "S/ {s}{n}", "R{n}{s}", "{s}{n} ft-lb", "{s}{n} kg (net)"),
 ]
 
 
@@ -94,6 +95,22 @@ def test_any_text_is_read_or_refused_by_name(cells):
         (["\uff0d\uff12\uff0e\uff15", "\u200e7"], [-2.5, 7]),
         (["%6,9", "12%"], [6.9, 12]),
         (["true", " FALSE"], [1, 0]),
+        (["\u20115", "\u2014 2.5", "[3.5]", "4,"], [-5, -2.5, 3.5, 4]),
+        ([" $ 1,200.00 ", " $ -   ", "$ (5.00)"], [1200, 0, -5]),
+        (["1½", "¾", "2", "2 ¼"], [1.5, 0.75, 2, 2.25]),
+        (["33.9° S", "51.5° N", "1.5° S"], [-33.9, 51.5, -1.5]),
+        (["74.0W", "2.35E"], [-74, 2.35]),
+        (["5.00 DR", "7.50 CR"], [-5, 7.5]),
+        (["5.00 DR", "7.50", "1.00 DR", "3.00"], [-5, 7.5, -1, 3]),
+        (["2dr", "4dr"], [2, 4]),
+        (["5.9M", "1.2M", "850000", "3100000"], [5.9e6, 1.2e6, 85e4, 31e5]),
+        (["5.9m", "1.2m", "8.5", "3"], [5.9, 1.2, 8.5, 3]),
+        (["1.2 Cr", "2 Cr", "8500000", "9000000"], [1.2e7, 2e7, 85e5, 9e6]),
+        (["3 in", "4 inches", "1 inch", "2 inches"], [3, 4, 1, 2]),
+        (["3%", "4 percent", "1%", "2 percent"], [3, 4, 1, 2]),
+        (["-2h 30m", "1h 15m"], [-2.5, 1.25]),
+        (["P1DT12H0M0S", "P0DT6H0M0S"], [1.5, 0.25]),
+        (["1d 01:00:00", "0d 00:00:30"], [90000, 30]),
     ],
 )
 def test_forms(cells, numbers):
@@ -106,6 +123,42 @@ def test_a_dot_is_a_thousands_mark_if_the_other_cells_say_so():
     column = fit(["1.200", "950", "2.310", "780"])
     assert_array_equal(column.values, [1200, 950, 2310, 780])
     assert "decimal comma" in column.note
+
+
+def test_a_dot_marks_thousands_beside_small_counts_but_not_beside_a_code_for_a_gap():
+    assert_array_equal(fit(["4.964", "49", "7", "12"]).values, [4964, 49, 7, 12])
+    assert_array_equal(fit(["4.964", "3.125", "9999"]).values, [4.964, 3.125, np.nan])
+
+
+@pytest.mark.parametrize(("form", "scale"), [("{}%", 0.01), ("{} CR", 1)])
+def test_bare_numbers_that_may_differ_from_the_rest_are_told_apart(form, scale):
+    sizes = np.arange(20, 60) + 0.5
+    column = fit([form.format(size) if i % 2 else size * scale for i, size in enumerate(sizes)])
+    assert_array_equal(column.fields[1::2], np.c_[sizes[1::2], np.ones(20)])
+    assert not column.fields[::2, 1].any()
+    assert "mixes the units" in column.note
+
+
+@pytest.mark.parametrize("others", [["refused"] * 9, ["5 g", "7 g"], ["<5 kg"] * 2])
+def test_declaring_a_number_confirms_the_guess(others):
+    cells = [f"{amount} kg" for amount in AMOUNTS] + others
+    guessed, confirmed = fit(cells), fit(cells, kind="number")
+    assert (bool(guessed.note), confirmed.note) == (True, "")
+    assert_array_equal(confirmed.fields, guessed.fields)
+
+
+def test_amounts_outlast_much_stray_text():
+    column = fit([*AMOUNTS, *(f"see note {letter}" for letter in "abcdefghijklmno")])
+    assert_array_equal(column.values, [*AMOUNTS, *[np.nan] * 15])
+    assert "15 cell(s) read as gaps" in column.note
+    assert fit([*AMOUNTS, *"abcdefghijklmno"], kind="number").note
+
+
+@pytest.mark.parametrize("unit", ["m3/h", "x10^9/L", "out of 5000"])
+def test_digits_in_the_unit_are_no_second_number(unit):
+    column = fit([f"{amount} {unit}" for amount in AMOUNTS])
+    assert_array_equal(column.fields, AMOUNTS[:, None])
+    assert not column.note
 
 
 def test_durations_are_seconds_in_any_form():
@@ -170,6 +223,7 @@ def test_a_column_that_turns_mostly_to_text_is_an_error():
         ["0", "1", "2+"],
         ["A1", "A2"],
         ["0-9", "10-19"],
+        ["4 (auto)", "4 (manual)"],
     ],
 )
 def test_a_few_levels_with_digits_are_categories(levels):
@@ -194,6 +248,7 @@ def test_a_row_of_nines_far_from_the_rest_is_a_gap(code, as_text):
 def test_nines_among_their_like_are_numbers():
     assert not np.isnan(fit(pd.Series([*AMOUNTS, 99, 999, 9999])).values).any()
     assert np.isnan(fit(pd.Series([*AMOUNTS, -999])).values[-1])
+    assert not np.isnan(fit(pd.Series([1.99, 2.99, 4.99, 99.99])).values).any()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -54,13 +55,13 @@ def read(reader: Reader, cells: Any) -> Any:
 
 def _levels(reader: Category, cells: Symbol) -> Any:
     """Read cells by their meaning; where levels share one, by their spelling first."""
-    by_meaning = {
-        position: _number(meaning, reader.levels[position])
-        if isinstance(meaning, float)
-        else _words(meaning, reader.levels[position])
-        for meaning, position in reader.by_meaning.items()
-        if isinstance(meaning, float) or not reader.exact
-    }
+    patterns = defaultdict(list)
+    for meaning, position in reader.by_meaning.items():
+        if isinstance(meaning, float):
+            patterns[position].append(_number(meaning, reader.levels[position]))
+        elif not reader.exact:
+            patterns[position].append(_words(meaning, reader.levels[position]))
+    by_meaning = {position: "|".join(own) for position, own in patterns.items()}
     by_spelling = {
         position: re.escape(level) + r"(?:\.0*)?" * bool(re.fullmatch(r"-?[1-9]\d*|0", level))
         for position, level in enumerate(reader.levels)

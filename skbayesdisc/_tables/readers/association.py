@@ -6,7 +6,7 @@ from scipy.special import chdtrc, xlogy
 
 from skbayesdisc._tables.readers.base import Column
 
-_NEGLIGIBLE = 1e-9  # A spread this small, in numbers of about unit size, is rounding.
+NEGLIGIBLE = 1e-9  # A spread this small, in numbers of about unit size, is rounding.
 _BANDS = np.array([1 / 6, 1 / 2, 5 / 6])  # A numeric label is asked about its tails and its half.
 
 
@@ -52,10 +52,10 @@ def linear_p_value(fields: np.ndarray, yeses: np.ndarray, n: np.ndarray) -> floa
     design = np.sqrt(n)[:, None] * (fields - np.average(fields, 0, n))
     residuals = (yeses - n[:, None] * rates) / np.sqrt(n)[:, None]
     basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
-    basis = basis[:, sizes > _NEGLIGIBLE * np.sqrt(n.sum())]
+    basis = basis[:, sizes > NEGLIGIBLE * np.sqrt(n.sum())]
     if not (basis.size and len(rates)):
         return 1.0
-    scores = ((basis.T @ residuals) ** 2).sum(axis=0) / (rates * (1 - rates)).clip(min=_NEGLIGIBLE)
+    scores = ((basis.T @ residuals) ** 2).sum(axis=0) / (rates * (1 - rates)).clip(min=NEGLIGIBLE)
     return min(_n_tests(len(rates)) * chdtrc(basis.shape[1], scores.max()), 1.0)
 
 

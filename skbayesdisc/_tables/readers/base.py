@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skbayesdisc._records import Record
-from skbayesdisc._tables.cells import Cells, Value, is_gap
+from skbayesdisc._tables.cells import Cells, Value, is_gap, spell
 
 # A field is a column of the matrix that a table is read into. Its sort is its number of levels,
 NUMBER = 0  # or a number of any scale,
@@ -122,15 +122,15 @@ class Strays:
     @property
     def marks(self) -> tuple[str, ...]:
         """The text that recurs, which is this column's own way to mark a gap."""
-        recurring = (value for value in self.values if self._filled[value] >= 2)
-        return tuple(sorted({value.lower() for value in recurring if isinstance(value, str)}))
+        return tuple(sorted({spell(v).lower() for v in self.values if self._filled[v] >= 2}))
 
     @property
     def note(self) -> str:
         """Tell the user of them."""
         if not self.values:
             return ""
-        return f"has {self._total:.0f} cell(s) read as gaps, such as {min(map(str, self.values))!r}"
+        example = min(map(spell, self.values))
+        return f"has {self._total:.0f} cell(s) read as gaps, such as {example!r}"
 
 
 def unread(cells: Cells, values: np.ndarray, gap_marks: tuple[str, ...]) -> np.ndarray:
@@ -138,7 +138,7 @@ def unread(cells: Cells, values: np.ndarray, gap_marks: tuple[str, ...]) -> np.n
     failed = np.isnan(values)
     for position in np.flatnonzero(failed):
         value = cells.values[position]
-        failed[position] = not (is_gap(value) or str(value).lower() in gap_marks)
+        failed[position] = not (is_gap(value) or spell(value).lower() in gap_marks)
     return failed[cells.codes]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,6 +25,9 @@ MOST_LEVELS, _MOST_LEVELS_IF_LONG, _CELLS_A_COLUMN = 1024, 256, 2**24
 # A second spelling is a slip of the hand unless it has this many rows, and this share of both.
 _OFTEN_ROWS, _OFTEN_SHARE = 5, 0.2
 _INITIALS = [{"y", "n"}, {"t", "f"}, {"m", "f"}]  # These stand for words.
+# The meanings of yes and no, word by word; 1.0 is that of "1" and of "true".
+_ANSWERS: dict[float | str, bool] = {1.0: True, "yes": True, "y": True, "t": True}
+_ANSWERS |= {0.0: False, "no": False, "n": False, "f": False}
 _SIGNIFICANCE = 0.01  # For the labels to show that two spellings differ in meaning.
 
 
@@ -32,7 +36,8 @@ class Category(Reader, kind="category"):
     """Reads the position of a cell among the ``levels``, or `UNSEEN`.
 
     A cell that is spelled as no level is, takes the first level that is the same number or, unless
-    ``exact``, the same text but for case, spacing and a final stop.
+    ``exact``, the same text but for case, spacing and a final stop. Levels that all say yes or no
+    take any word for that.
     """
 
     levels: tuple[str, ...]
@@ -65,7 +70,11 @@ class Category(Reader, kind="category"):
     @cached_property
     def by_meaning(self) -> dict[float | str, int]:
         """The first level that is each number, or each text once its spelling is made plain."""
-        return {_meaning(level): self._positions[level] for level in reversed(self.levels)}
+        first = {_meaning(level): self._positions[level] for level in reversed(self.levels)}
+        if self.exact or not _are_answers(first):
+            return first
+        by_answer = {_ANSWERS[_meaning(s)]: self._positions[s] for s in reversed(self.levels)}
+        return {word: by_answer[answer] for word, answer in _ANSWERS.items()} | first
 
     def _number(self, value: Value) -> float:
         if value is None:
@@ -90,8 +99,8 @@ def choose_category(column: Column, *, declared: bool) -> Choice | None:
         return None
     recurring = sum(total for total in totals.values() if total >= 2)
     is_cut = sum(totals[level] for level in levels) < MOST * recurring
-    cut = f"keeps only the {len(levels)} commonest of its {len(totals)} levels" * is_cut
-    return Choice(Category(column.position, levels), join_notes(guess, cut))
+    cut = f"keeps only the {len(levels)} commonest of its {len(totals)} levels"
+    return Choice(Category(column.position, levels), join_notes(guess, cut if is_cut else ""))
 
 
 def spelling(value: Value) -> str:
@@ -105,6 +114,11 @@ def _meaning(text: str) -> float | str:
     if number is not None:
         return number
     return " ".join(narrowed(text).casefold().removesuffix(".").split())
+
+
+def _are_answers(meanings: Iterable[float | str]) -> bool:
+    """Tell whether some say yes, some say no, and none says anything else."""
+    return {_ANSWERS.get(meaning) for meaning in meanings} == {True, False}
 
 
 def _commonest(totals: dict[str, float], limit: int) -> tuple[str, ...]:
@@ -121,20 +135,15 @@ def _level_totals(
     "Aa" must. But where whole words come in several cases, and the labels tell no two spellings
     apart, the column was just typed carelessly.
     """
-    groups: dict[float | str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    counts: dict[str, float] = defaultdict(float)
     for value, total in totals.items():
         if value is not None and (text := spelling(value)).lower() not in SURE_GAP_MARKS:
-            is_code = text[0] in "-0123456789" and not isinstance(_meaning(text), str)
-            groups[("code " + text) if is_code else _meaning(text)][text] += total
-    ranked = [sorted(own, key=lambda text: (-own[text], text)) for own in groups.values()]
-    counts = {text: total for own in groups.values() for text, total in own.items()}
+            counts[text] += total
+    groups = _alike(sorted(counts, key=lambda text: (-counts[text], text)))
+    ranked = list(groups.values())
     rivals = [texts for texts in ranked if len(texts) > 1 and counts[texts[1]] >= _OFTEN_ROWS]
     apart = _told_apart(column, rivals)
-    often = [
-        [text for text in texts if counts[text] >= _often(sum(map(counts.__getitem__, texts)))]
-        for texts in rivals
-    ]
-    often = [texts for texts in often if len(texts) > 1]
+    often = [texts for texts in (_often(own, counts) for own in rivals) if len(texts) > 1]
     are_words = set(groups) in _INITIALS or any(len(t) > 1 and len(t[0]) > 2 for t in ranked)
     guess = ""
     if often and are_words and not (apart or declared):
@@ -148,8 +157,25 @@ def _level_totals(
     return levels, guess
 
 
-def _often(total: float) -> float:
-    return max(_OFTEN_ROWS, _OFTEN_SHARE * total)
+def _alike(texts: list[str]) -> dict[float | str, list[str]]:
+    """Group spellings that may mean the same. Codes such as "031" and "0031" stand alone."""
+    meanings = {text: _meaning(text) for text in texts}
+    # Letters alone, such as "n" and "t", may stand for anything.
+    are_answers = _are_answers(meanings.values()) and any(t.isalpha() and t[1:] for t in texts)
+    groups: dict[float | str, list[str]] = defaultdict(list)
+    for text, meaning in meanings.items():
+        if are_answers:
+            meaning = "y" if _ANSWERS[meaning] else "n"
+        elif text[0] in "-0123456789" and not isinstance(meaning, str):
+            meaning = f"code {text}"
+        groups[meaning].append(text)
+    return groups
+
+
+def _often(texts: list[str], counts: dict[str, float]) -> list[str]:
+    """Keep those of one meaning's spellings that are too common to be slips."""
+    enough = max(_OFTEN_ROWS, _OFTEN_SHARE * sum(counts[text] for text in texts))
+    return [text for text in texts if counts[text] >= enough]
 
 
 def _told_apart(column: Column, rivals: list[list[str]]) -> set[str]:

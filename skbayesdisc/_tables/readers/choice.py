@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from itertools import chain
 from statistics import median
 from typing import Any
 
@@ -27,6 +26,7 @@ _MOSTLY = 0.5  # With a larger share than this, levels would lose most of the co
 _ROWS_A_LEVEL = 20  # With fewer on average, the numbers within the levels teach more than they do.
 _PADDED_SHARE = 0.03  # Fewer values with a leading zero, among numbers of any length, are slips.
 _MANY_PHRASES = 32  # More phrases than this are learned faster by their words than one by one.
+_NEVER, _FOREVER = 0, 99991231  # What databases write for a gap among days such as 20150424.
 
 
 class Chooser:
@@ -37,9 +37,7 @@ class Chooser:
     ) -> None:
         self._table, self._labels, self._declared = table, labels, declared
         self._counts = np.maximum(weights, 1)  # A light row is still one sighting of its level.
-        codes = (table.cells(position).codes for position in range(table.n_columns))
-        label_codes = (np.unique(own, return_inverse=True)[1] for own in [labels])
-        self._rows = identifiers.DistinctRows(len(table), chain(label_codes, codes))
+        self._rows = identifiers.DistinctRows(len(table), self._codes())
 
     def column(self, position: int, clock: str | None = None) -> Column:
         """Gather what the rules see of a column; zoned times are moved to the zone ``clock``."""
@@ -58,7 +56,7 @@ class Chooser:
             whole = (low == np.floor(low)) & (high == np.floor(high))
             counts = (high >= low + MOST * len(table) - 1) & (len(table) > FEW)
             counts &= identifiers.could_count(len(table), low, high)
-            days = _could_be_dates(low, high)
+            days = _could_be_dates(np.where(low == _NEVER, high, low), high) | (high == _FOREVER)
             coded = np.isin(low, GAP_CODES) | np.isin(high, GAP_CODES)
             named = np.zeros_like(whole)
             names = [table.names[position] for position in np.flatnonzero(table.numeric)[whole]]
@@ -89,6 +87,12 @@ class Chooser:
             or self._among_words(column, declared=has_dtype)
         )
 
+    def _codes(self) -> Iterator[np.ndarray]:
+        """Yield each row's place among the distinct labels, then among each column's values."""
+        yield np.unique(self._labels, return_inverse=True)[1]
+        for position in range(self._table.n_columns):
+            yield self._table.cells(position).codes
+
     def _among_numbers(self, column: Column) -> Choice | None:
         """Tell quantities from the times and codes that look like them."""
         choice = choose_number(column, declared=False)
@@ -111,9 +115,10 @@ class Chooser:
     ) -> Choice | None:
         """Find the days, identifiers and codes that are written in digits alone."""
         n_values, low, high = len(np.unique(values)), values.min(), values.max()
-        if n_values > FEW and _could_be_dates(low, high):
+        days = values[(values != _NEVER) & (values != _FOREVER)]
+        if n_values > FEW and _could_be_dates(days.min(), days.max()):
             date = choose_date(column, declared=False)
-            if date and not date.note:
+            if date and np.isfinite(date.reader.read(column.cells).fields[:, 0]).sum() == len(days):
                 return date
         name, counts = column.name, identifiers.could_count(n_values, low, high)
         is_serial = identifiers.says_serial(name) and (counts or identifiers.are_issued(low, high))
@@ -159,6 +164,8 @@ class Chooser:
 def _by_parts(column: Column, *, one_a_row: bool, declared: bool) -> Choice | None:
     """Read the numbers or the words within values that are too many to learn one by one."""
     n_values, n_rows = len(column.filled), sum(column.filled.values())
+    if column.single_share > _MOSTLY and _are_mostly_fractions(column):
+        return choose_number(column, declared=True)  # Levels would lose more than its text.
     are_thin = one_a_row or n_rows < _ROWS_A_LEVEL * n_values
     may_measure = are_thin and not (declared or _says_code(column.name))
     if may_measure and (choice := choose_measurements(column)):
@@ -169,30 +176,39 @@ def _by_parts(column: Column, *, one_a_row: bool, declared: bool) -> Choice | No
     return choose_text(column, prose=False) if one_a_row or column.single_share > _MOSTLY else None
 
 
+def _are_mostly_fractions(column: Column) -> bool:
+    """Tell amounts among much stray text from codes, whose digits are whole numbers."""
+    numbers = ((plain_number(spell(value)), total) for value, total in column.filled.items())
+    n_fractions = sum(total for number, total in numbers if number and number % 1)
+    return n_fractions > _MOSTLY * sum(column.filled.values())
+
+
 def _as_declared(column: Column, kind: str) -> Choice:
-    """Read a column as the user says, who then needs to hear only of cells that were lost."""
+    """Read a column as the user says. That confirms a guess, but not the loss of many cells."""
     if _is_empty(column):
         return Choice(Ignored(column.position, empty=True))
     if kind == "category":
         choice = choose_category(column, declared=True)
     elif kind == "text":
         choice = choose_text(column, prose=True)
-    elif choice := (choose_date if kind == "date" else choose_number)(column, declared=True):
-        return choice
     else:
-        example = min(map(spell, column.filled))
-        raise ColumnError(f"is declared a {kind}, but holds none; one cell is {example!r}.")
-    return choice or Choice(
-        Ignored(column.position, empty=True), "is ignored: nothing in it recurs"
-    )
+        choose = choose_date if kind == "date" else choose_number
+        if guess := choose(column, declared=False):
+            return Choice(guess.reader)
+        if not (choice := choose(column, declared=True)):
+            example = min(map(spell, column.filled))
+            raise ColumnError(f"is declared a {kind}, but holds none; one cell is {example!r}.")
+    return choice or _not_yet(column)
 
 
 def _identifier(column: Column) -> Choice:
-    if len(column.filled) <= FEW:  # This may be the start of a stream, in which they do recur.
-        return Choice(Ignored(column.position, empty=True), "is ignored: nothing in it recurs")
-    return Choice(
-        Ignored(column.position), "is ignored as an identifier, since its values do not recur"
-    )
+    note = "is ignored as an identifier, since its values do not recur"
+    return Choice(Ignored(column.position), note) if len(column.filled) > FEW else _not_yet(column)
+
+
+def _not_yet(column: Column) -> Choice:
+    """Ignore a column for now. This may be the start of a stream, in which its values do recur."""
+    return Choice(Ignored(column.position, empty=True), "is ignored: nothing in it recurs")
 
 
 def _is_empty(column: Column) -> bool:

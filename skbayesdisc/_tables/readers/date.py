@@ -14,6 +14,8 @@ from skbayesdisc._tables.cells import Cells, ColumnError, Moment, Value, narrowe
 from skbayesdisc._tables.readers import association, calendar
 from skbayesdisc._tables.readers.base import (
     DIRECT,
+    FEW,
+    MOST,
     NUMBER,
     Choice,
     Column,
@@ -29,6 +31,8 @@ _DAY = 86400
 _ORDERS = ("dmy", "mdy", "ymd")
 _ERA = -3e10, 3e10  # About 1020 to 2920. Databases write years such as 1 and 9999 for a gap.
 _USUAL_FIRST_YEAR = 1969  # POSIX's, for years of two digits.
+# Over so many months, the days of the month would spread wider than this; a table's years do not.
+_MANY_MONTHS, _SPREAD_OF_DAYS = 6, 24
 
 # Each harmonic gives a sine and a cosine. Three span any function of the weekday, and six pick out
 # one month or two hours. The higher ones are fainter, as in a smooth function.
@@ -111,7 +115,8 @@ class Date(Reader, kind="date"):
         elif not isinstance(moment, datetime.datetime):
             moment = datetime.datetime.combine(moment, datetime.time())
         if moment.tzinfo is not None:
-            moment = moment.astimezone(_time_zone(self.zone)) if self.zone else moment
+            if self.zone and datetime.MINYEAR < moment.year < datetime.MAXYEAR:
+                moment = moment.astimezone(_time_zone(self.zone))
             moment = moment.replace(tzinfo=None)
         return _DAY * (moment.toordinal() - _EPOCH.toordinal()) + (
             3600 * moment.hour + 60 * moment.minute + moment.second + moment.microsecond / 1e6
@@ -129,7 +134,8 @@ class Date(Reader, kind="date"):
         offset = written.offset
         zone = None if offset is None else datetime.timezone(datetime.timedelta(seconds=offset))
         midnight = datetime.datetime.combine(day, datetime.time(), zone)
-        return midnight + datetime.timedelta(seconds=written.seconds)
+        is_last = day == datetime.date.max  # No time can follow its 24:00.
+        return midnight if is_last else midnight + datetime.timedelta(seconds=written.seconds)
 
 
 def choose_date(column: Column, *, declared: bool) -> Choice | None:
@@ -139,7 +145,7 @@ def choose_date(column: Column, *, declared: bool) -> Choice | None:
         return Choice(_tempered(reader, column))
     strays = Strays(column, declared=declared)
     days: dict[str, list[Value]] = {}
-    zones = set()
+    zones, n_doubtful = set(), 0
     for value in column.filled:
         moment = _moment(value)
         if isinstance(moment, calendar.Written) and moment.day:
@@ -149,8 +155,12 @@ def choose_date(column: Column, *, declared: bool) -> Choice | None:
                 moment = None
         if moment is not None:
             zones.add(_zone(moment))
+            n_doubtful += calendar.is_doubtful(spell(value))
         elif not strays.admit(value):
             return None
+    n_values = len(column.filled)
+    if n_doubtful and not declared and (n_values <= FEW or n_doubtful > MOST * n_values):
+        return None  # They are dates only beside more unmistakable ones than could be slips.
     order, guess = _order(sorted(days))
     contrary = [
         day for day in days if order and order not in calendar.readings(day, _USUAL_FIRST_YEAR)
@@ -194,7 +204,7 @@ def _moment(value: Value) -> Moment | calendar.Written | None:
     if value is None or isinstance(value, Moment):
         return value
     text = narrowed(spell(value))  # A number may be a day such as 20150424.
-    return calendar.read_iso(text) or calendar.split(text)
+    return calendar.read_iso(text) or calendar.read_count(text) or calendar.split(text)
 
 
 def _zone(moment: Moment | calendar.Written) -> str | None:
@@ -237,12 +247,22 @@ def _order(days: list[str]) -> tuple[str | None, str]:
         spans = {order: max(read[order]) - min(read[order]) for order in best}
         if 2 * spans["ymd"] < spans[best[0]]:
             return "ymd", f"is read with the year first, as in {days[-1]!r}"
+        if _are_months(read[best[0]], read["ymd"]):
+            return "ymd", f"is read as months and years, not days, as in {days[-1]!r}"
     if best[:2] == ["dmy", "mdy"]:
         if read["dmy"] != read["mdy"]:
             pairs = zip(days, readings, strict=True)
             raise _unsettled(next(day for day, d in pairs if _is_ambiguous(d)), "no cell says")
         return None, ""
     return best[0], ""
+
+
+def _are_months(as_days: list[datetime.date], as_months: list[datetime.date]) -> bool:
+    """Tell whether cells such as "Sep 19" have a year, and not a day."""
+    if {date.year for date in as_days} != {calendar.NO_YEAR} or {d.day for d in as_months} != {1}:
+        return False
+    numbers, months = [date.day for date in as_days], {date.month for date in as_days}
+    return len(months) >= _MANY_MONTHS and 0 < max(numbers) - min(numbers) < _SPREAD_OF_DAYS
 
 
 def _is_ambiguous(dates: dict[str, datetime.date]) -> bool:

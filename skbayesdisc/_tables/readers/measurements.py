@@ -60,6 +60,8 @@ def choose_measurements(column: Column) -> Choice | None:
     if sum(n for _, n in usual) < _PATTERNS_SHARE * len(texts):
         return None
     count = usual[0][0].count("#")
+    if len({tuple(_numbers(text)[1:]) for text in texts}) == 1:  # As in "4.5 out of 5" or "7 m3/h".
+        return Choice(Measurements(column.position, 1))
     note = f"is read as {count} numbers a cell, as in {texts[len(texts) // 2]!r}"
     return Choice(Measurements(column.position, count), note)
 
@@ -73,6 +75,5 @@ def _are_ranges(pattern: str, texts: list[str]) -> bool:
     if pattern.replace(" ", "") != "#-#":
         return False
     pairs = [numbers for numbers in map(_numbers, texts) if len(numbers) == 2]
-    return sum(low < high <= _WIDEST_RANGE * low for low, high in pairs) > _PATTERNS_SHARE * len(
-        pairs
-    )
+    n_ranges = sum(low < high <= _WIDEST_RANGE * low for low, high in pairs)
+    return n_ranges > _PATTERNS_SHARE * len(pairs)

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import median
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from skbayesdisc._tables.cells import Cells, Value, narrowed
 from skbayesdisc._tables.readers import numerals, units
 from skbayesdisc._tables.readers.base import (
     FEW,
+    MOST,
     NUMBER,
     Choice,
     Column,
@@ -25,7 +27,7 @@ from skbayesdisc._tables.readers.base import (
 )
 from skbayesdisc._tables.readers.numerals import Quantity, Unit
 
-# Instruments and surveys write a row of nines for a gap.
+# Instruments and surveys write a row of nines for a gap: 99, 99.9, 99.99, 999 and so on.
 _NINES = [10.0**n - end for n in range(2, 10) for end in (1, 0.1, 0.01)]
 GAP_CODES = np.array([*_NINES, *(-number for number in _NINES), -9])
 _WELL_BELOW_ZERO = -10  # In a column with no negative number, any code below this is one.
@@ -33,6 +35,9 @@ _FAR = 4  # Such a code lies this many times the other values' range away; a hea
 
 _CODE = re.compile(r"[A-Z][A-Z./]*[- ]?\d+")
 _FEWEST_CODES, _CODES_SHARE = 3, 0.02  # Fewer may be slips of the hand.
+_MONEY = re.compile(r"[.,]\d\d$|,\d{3}")  # Cents or thousands, which codes seldom all have.
+_FEWEST_WHOLE = 3  # Fewer small whole numbers among fractions may be their ends, as 0 and 100 are.
+_APART = 10  # Numbers whose medians differ by this factor are not in one unit.
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +109,11 @@ def choose_number(column: Column, *, declared: bool) -> Choice | None:
             return None
     totals = {unit: sum(map(column.filled.__getitem__, own)) for unit, own in by_unit.items()}
     ranked = sorted(totals, key=lambda unit: (-totals[unit], unit))
-    kept = [unit for unit in ranked[:FEW] if declared or not _is_code(unit, by_unit[unit])]
+    kept = [unit for unit in ranked[:FEW] if declared or not _is_code(unit, by_unit)]
     common = kept[:1] + [unit for unit in kept[1:] if totals[unit] >= 2]
-    sizes = {} if kept == [Unit()] else _sizes(common, kept)
-    factors, levels = _factors(common, sizes), _mixed(common, sizes)
+    bare_scale = _bare_scale({unit: by_unit[unit] for unit in common})
+    sizes = {} if kept == [Unit()] else _sizes(common, kept, bare_scale)
+    factors, levels = _factors(common, sizes), _mixed(common, sizes, bare_scale)
     lost = (value for unit in ranked if unit.name not in {"", *factors} for value in by_unit[unit])
     if not (kept and all(map(strays.admit, lost))) or _are_among_codes(column, strays):
         return None
@@ -118,17 +124,17 @@ def choose_number(column: Column, *, declared: bool) -> Choice | None:
     reader = Number(
         column.position, mark, tuple(factors), tuple(factors.values()), levels, strays.marks
     )
-    mixed = f"mixes the units {list(levels)}, so the unit goes in beside the number" * bool(levels)
-    return Choice(reader, join_notes(mixed, guess, strays.note))
+    mixed = f"mixes the units {list(levels)}, so the unit goes in beside the number"
+    return Choice(reader, join_notes(mixed if levels else "", guess, strays.note))
 
 
 def with_gap_codes(choice: Choice, numbers: np.ndarray) -> Choice:
     """Read as a gap a row of nines that lies far from the other numbers, or alone below zero."""
     assert isinstance(choice.reader, Number)
-    distinct = np.unique(numbers[~np.isnan(numbers)])
+    distinct = np.unique(numbers[np.isfinite(numbers)])
     suspect = np.isin(distinct, GAP_CODES)
     rest = distinct[~suspect]
-    if len(rest) < 2:
+    if len(rest) < 2 or np.isclose(np.median(rest % 1), 0.99):  # Then 99.99 is one more price.
         return choice
     margin = _FAR * (rest[-1] - rest[0])
     below = rest[0] - margin if rest[0] < 0 else max(rest[0] - margin, _WELL_BELOW_ZERO)
@@ -158,26 +164,47 @@ def _has_odd_level(seen: list[Unit]) -> bool:
     return Unit() in seen and not all(units.family_of([word]) for word in words)
 
 
-def _is_code(unit: Unit, quantities: dict[Value, Quantity]) -> bool:
-    """Tell "QX 20417" and "E11.9" from "pH 7.2" and from money in a currency that we lack."""
+def _is_code(unit: Unit, by_unit: dict[Unit, dict[Value, Quantity]]) -> bool:
+    """Tell "QX 20417" and "E11.9" from "pH 7.2", and from money in a currency that we lack."""
     if not unit.currency or units.is_currency(unit.currency):
         return False
+    quantities = by_unit[unit]
+    if all(other.currency in ("", unit.currency) for other in by_unit):
+        n_amounts = sum(bool(_MONEY.search(str(value))) for value in quantities)
+        if n_amounts > MOST * len(quantities):
+            return False
     n_marked = sum(q.by_point != q.by_comma and " " in str(v) for v, q in quantities.items())
     return n_marked <= len(quantities) / 2
 
 
-def _sizes(common: list[Unit], seen: list[Unit]) -> dict[str, float]:
+def _bare_scale(by_unit: dict[Unit, dict[Value, Quantity]]) -> float:
+    """Divide the usual size of the numbers that have no measure by that of the first measure's."""
+    bare = next((unit for unit in by_unit if not unit.measure), None)
+    measured = next((unit for unit in by_unit if unit.measure), None)
+    if bare is None or measured is None:
+        return 1.0
+    sizes = [[abs(q.number(".")) for q in by_unit[unit].values()] for unit in (bare, measured)]
+    top, bottom = (median(own) for own in sizes)
+    return top / bottom if top and bottom else 1.0  # Zero is the same in any unit.
+
+
+def _sizes(common: list[Unit], seen: list[Unit], bare_scale: float) -> dict[str, float]:
     """Give the factor of each measure that converts into the column's; empty if none does."""
     measures = [unit.measure for unit in common if unit.measure]
     is_money = any(unit.currency for unit in common)
-    has_bare = len(measures) < len(common) and set(measures) != {"m"}  # Alone, "m" is a metre.
-    if (is_money or has_bare) and set(measures) <= units.MAGNITUDES.keys():
+    if set(measures) == {"cr"} or (set(measures) == {"m"} and not is_money):
+        are_magnitudes = bare_scale > _APART  # Else a credit, or a metre.
+    else:
+        are_magnitudes = is_money or len(measures) < len(common)
+    if are_magnitudes and set(measures) <= units.MAGNITUDES.keys():
         return units.MAGNITUDES
     if not measures:
         return {}
     with_rare = [unit.measure for unit in seen if unit.measure]
     family = units.family_of(with_rare) or units.family_of(measures)
-    return {measure: size / family[measures[0]] for measure, size in family.items()}
+    base = family.get(measures[0], 1)
+    base = abs(base) if len(seen) > 1 else base  # Alone, the "dr" of "4dr" is no debit.
+    return {measure: size / base for measure, size in family.items()}
 
 
 def _factors(common: list[Unit], sizes: dict[str, float]) -> dict[str, float]:
@@ -189,15 +216,19 @@ def _factors(common: list[Unit], sizes: dict[str, float]) -> dict[str, float]:
     return factors
 
 
-def _mixed(common: list[Unit], sizes: dict[str, float]) -> tuple[str, ...]:
-    """List the units if they differ in more than their name, or in more than a "k" or an "M"."""
-    if "" in sizes:
-        sizes = dict.fromkeys(sizes, 1.0)
-    has_bound = any(unit.bound for unit in common)  # If not, a bare number has the others' unit.
+def _mixed(common: list[Unit], sizes: dict[str, float], bare_scale: float) -> tuple[str, ...]:
+    """List the units if they differ in more than their name, their sign, or a "k" or an "M".
+
+    A bare number has the others' unit, unless it is on another scale, as 0.12 is beside "12%", or
+    they say what it does not: a bound, or a credit, whose sign depends on who keeps the books.
+    """
+    sizes = {measure: 1.0 if "" in sizes else abs(size) for measure, size in sizes.items()}
+    is_apart = "" not in sizes and not 1 / _APART < bare_scale < _APART
+    bare_differs = is_apart or any(unit.bound or unit.measure == "cr" for unit in common)
     meanings = {
         (unit.bound, unit.currency, sizes.get(unit.measure, unit.measure))
         for unit in common
-        if unit.name or has_bound
+        if unit.name or bare_differs
     }
     return tuple(sorted(unit.name for unit in common)) if len(meanings) > 1 else ()
 
@@ -205,7 +236,8 @@ def _mixed(common: list[Unit], sizes: dict[str, float]) -> tuple[str, ...]:
 def _decimal_mark(quantities: list[Quantity]) -> tuple[str, str]:
     """Choose the mark that reads more cells, and say if no cell settles it against the point.
 
-    Failing that, "1,200" is over a thousand. So is "1.200" if it is money, or beside such as "950".
+    Failing that, "1,200" is over a thousand. So is "1.200" if it is money, or beside such as "950":
+    a column of fractions that had whole numbers would also have such as "1.25", which settles it.
     """
     only_point = sum(quantity.by_comma is None for quantity in quantities)
     only_comma = sum(quantity.by_point is None for quantity in quantities)
@@ -214,7 +246,8 @@ def _decimal_mark(quantities: list[Quantity]) -> tuple[str, str]:
     by_point, by_comma = np.abs(np.array([quantity[:2] for quantity in quantities], np.float64)).T
     dotted, unmarked = by_point[by_point < by_comma], by_point[by_point == by_comma]
     if len(dotted):
-        beside_hundreds = len(unmarked) and np.median(unmarked) > max(100, np.median(dotted))
-        if beside_hundreds or any(quantity.unit.currency for quantity in quantities):
+        whole = unmarked[(unmarked == np.floor(unmarked)) & ~np.isin(unmarked, GAP_CODES)]
+        beside_whole = len(whole) >= _FEWEST_WHOLE or (whole > 100).any()
+        if beside_whole or any(quantity.unit.currency for quantity in quantities):
             return ",", "is read with a decimal comma, though no cell settles that"
     return ".", ""

@@ -13,7 +13,7 @@ _WRITTEN = re.compile(
     r"""(?P<before> \D{0,12}? )
     (?P<digits> \d+ (?: [\s.,'\u2019] \d+ )* | (?<![^\W\d]) [.,] \d+ )
     (?P<exponent> [eE] [-+]? \d{1,3} (?!\w) )?
-    (?P<after> \D{0,24} (?: (?<=[a-zA-Z^]) [23] | (?<=/) 10{1,3} \D{0,4} | (?<=/) 5 )? )""",
+    (?P<after> \D{0,24} (?: (?<=[a-zA-Z^]) [23] | (?<=/) 10{1,3} \D{0,4} | (?<=/) 5 )? \)? )""",
     re.VERBOSE,
 )
 # With a decimal point. Groups of two are the Indian lakh and crore.
@@ -21,16 +21,19 @@ _WELL_GROUPED = re.compile(r"(\d*|[1-9]\d{0,2}((,\d\d)*,\d{3}|([\s,'\u2019]\d{3}
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _GROUP_MARK = re.compile(r"[\s,'\u2019]")
 _BEFORE = re.compile(r"([<>≤≥~]?)=?([-+]?)([^-+\s]{0,4}?)\.?([-+]?)")
-_AFTER = re.compile(r"(\+?)((?:[^\W_]|[%‰°/'\"^.]|[^\x00-\x7f]|\$)*)(-?)")
-_PLAIN_SIGNS = str.maketrans("\u2212\u2013\u2032\u2019\u2033\u201d", "--''\"\"")
+_AFTER = re.compile(r"(\+?)((?:[^\W_]|[%‰°/'\"^.$()]|[^\x00-\x7f]|(?<=\w)-(?=\w))*)(-?)")
+_PLAIN_SIGNS = str.maketrans("\u2032\u2019\u2033\u201d", "''\"\"")  # Primes and curly quotes.
+_PLAIN_SIGNS |= dict.fromkeys([0x2212, *range(0x2010, 0x2015)], ord("-"))  # The minus, and dashes.
 _CLOCK = re.compile(
-    r"(?:(-?\d+) days?,? \+?|(-))?(\d+):([0-5]\d(?:\.\d+)?)(?::([0-5]\d(?:\.\d+)?))?"
+    r"(?:(-?\d+) ?d(?:ays?)?,? \+?|(-))?(\d+):([0-5]\d(?:\.\d+)?)(?::([0-5]\d(?:\.\d+)?))?"
 )
 _TERM = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+|['\"]),? ?")
-# Quotes, a footnote's mark, a caption such as "Age: ", and words for "about".
+_ISO_DURATION = re.compile(r"^p(\d+d)?t")  # The start of "P1DT2H30M", with no years or months.
+_FRACTION = re.compile(r"(\d*) ?([¼½¾⅛⅜⅝⅞])")
 _TRIMMINGS = re.compile(
-    r"""^(=?["']|[^\W\d][^\d:=]*[:=]|(about|approx|ca|circa)\b\.?)\s*|(["'*†]+|\[\w+\])$""",
-    re.IGNORECASE,
+    r"""^ (?: =?["'] | \[ | [^\W\d][^\d:=]*[:=] | (?:about|approx|ca|circa)\b\.? ) \s*  # A caption.
+    | (?: ["'*†,;\]]+ | \[\w+\] ) $  # A footnote's mark, or what ends a quotation or an item.""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _LONGEST = 64  # No number is written with more characters, so longer text need not be tried.
 
@@ -57,8 +60,10 @@ class Quantity(NamedTuple):
 
     def number(self, decimal_mark: str) -> float:
         """Follow the column's convention, unless only the other one can read the cell."""
-        own, other = self[:2] if decimal_mark == "." else self[1::-1]
-        return own if own is not None else other  # type: ignore[return-value]
+        if self.by_comma is not None and (decimal_mark == "," or self.by_point is None):
+            return self.by_comma
+        assert self.by_point is not None
+        return self.by_point
 
 
 def plain_number(text: str) -> float | None:
@@ -72,13 +77,25 @@ def plain_number(text: str) -> float | None:
 def parse(text: str) -> Quantity | None:
     """Read one number and its unit, or a sum such as "2h 30m"; None if the text is neither."""
     if len(text) <= _LONGEST:
-        quantity = _single(text) or _clock(text) or _sum(text)
+        if not text.isascii():
+            text = _FRACTION.sub(_as_decimal, text)
+        quantity = _single(text) or _clock(text) or _sum(text) or _nil(text)
         if not quantity and (bare := _TRIMMINGS.sub("", text)) != text:
             quantity = _single(bare)
         if quantity:
             return quantity
     number = plain_number(text)
     return None if number is None else Quantity(number, number)
+
+
+def _as_decimal(match: re.Match[str]) -> str:
+    return str(int(match[1] or 0) + unicodedata.numeric(match[2]))
+
+
+def _nil(text: str) -> Quantity | None:
+    """Read "$ -", an accountant's zero."""
+    currency = _compact(text).strip("-")
+    return _single(f"0{currency}") if "-" in text and units.is_currency(currency) else None
 
 
 def _single(text: str) -> Quantity | None:
@@ -125,7 +142,8 @@ def _affixes(before: str, after: str) -> tuple[str, Unit] | None:
         measure = measure.removesuffix(currency)
     negative = in_brackets or "-" in (outer_sign, inner_sign, last_sign)
     currency = units.SAME_CURRENCY.get(currency, currency)
-    return "-" * negative, Unit(bound or ">" * len(at_least), currency, _singular(measure))
+    bound = bound or (">" if at_least else "")
+    return "-" if negative else "", Unit(bound, currency, _singular(measure))
 
 
 def _ends_in_currency(measure: str, end: str) -> bool:
@@ -138,7 +156,8 @@ def _compact(text: str) -> str:
 
 
 def _singular(measure: str) -> str:
-    return measure.removesuffix("s") if len(measure) > 2 and measure.isalpha() else measure
+    is_word = len(measure) > 2 and measure.isalpha()  # "ms" is no plural.
+    return re.sub("(?<=ch)es$|s$", "", measure) if is_word else measure
 
 
 def _clock(text: str) -> Quantity | None:
@@ -156,7 +175,8 @@ def _clock(text: str) -> Quantity | None:
 def _sum(text: str) -> Quantity | None:
     """Add up terms of one family, in the first one's unit."""
     text = text.translate(_PLAIN_SIGNS).lower().replace("''", '"').replace(" and ", " ")
-    text = text.removeprefix("pt")  # ISO 8601's "PT2H30M".
+    sign, text = -1 if text.startswith("-") else 1, text.removeprefix("-")
+    text = _ISO_DURATION.sub(r"\1", text)
     if "'" in text and text[-1].isdigit():
         text += '"'
     if not text[:1].isdigit() or _TERM.sub("", text):
@@ -165,5 +185,5 @@ def _sum(text: str) -> Quantity | None:
     if not (sizes := units.family_of([measure for _, measure in terms])):
         return None
     first = terms[0][1]
-    total = sum(number * sizes[measure] for number, measure in terms) / sizes[first]
+    total = sign * sum(number * sizes[measure] for number, measure in terms) / sizes[first]
     return Quantity(total, total, Unit(measure=first))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -77,7 +78,7 @@ def choose_text(column: Column, *, prose: bool) -> Choice | None:
     """Fit a reader of keywords and, for ``prose``, of topics; None if there are none."""
     values = column.cells.values
     order = sorted(range(len(values)), key=lambda i: spell(values[i]))
-    order = order[:: -(-len(order) // _MOST_TEXTS)]
+    order = order[:: math.ceil(len(order) / _MOST_TEXTS)]
     bags = [words_of(values[i]) for i in order]
     counts = Counter(chain.from_iterable(bags))
     # The one blank text stands for all the rows that are blank.
@@ -97,7 +98,7 @@ def choose_text(column: Column, *, prose: bool) -> Choice | None:
         tests = (
             association.linear_p_value(t, yeses, n) for t in (topics[:, :_IDLE_TOPICS], topics)
         )
-        matter = 2 * min(tests) < _SIGNIFICANCE
+        matter = 2 * min(tests) < _SIGNIFICANCE  # Bonferroni's correction.
         loadings = _CLEAR * loadings if matter else _FAINT * loadings[:, :_IDLE_TOPICS]
     elif not keywords:
         return None
@@ -107,14 +108,14 @@ def choose_text(column: Column, *, prose: bool) -> Choice | None:
 def is_prose(column: Column) -> bool:
     """Tell whether a column's distinct values are phrases or lists of tags, and not just names."""
     texts = sorted(value for value in column.filled if isinstance(value, str))
-    texts = texts[:: -(-len(texts) // _TEXTS_FOR_A_MEAN) or 1]
+    texts = texts[:: math.ceil(len(texts) / _TEXTS_FOR_A_MEAN) or 1]
     words = [word for text in texts for word in _WORD.findall(text) if not word.isdecimal()]
 
     def share(pattern: str) -> float:
         return sum(bool(re.search(pattern, text)) for text in texts) / (len(texts) or 1)
 
     if share(r"\D[,;|]\D") > 0.5 and len(set(words)) < len(texts) / 2:
-        return True
+        return True  # Lists of tags, from a small vocabulary.
     are_names = sum(word.istitle() for word in words) > MOST * len(words)
     enough = _PROSE_IN_CAPITALS if are_names else _PROSE
     return len(words) >= enough * len(texts) and share(rf"[\s,;|]|[{_SINGLES}]{{2}}") > 0.5
@@ -163,4 +164,4 @@ def _topics(presence: sparse.csr_array) -> np.ndarray:
     _, _, directions = randomized_svd(rows.multiply(rarity).tocsr(), n_topics, random_state=0)
     loadings = rarity[:, None] * directions.T
     size = np.sqrt((rows @ loadings).var(axis=0).sum())
-    return loadings / size if size > 1e-9 else np.empty((0, 0))
+    return loadings / size if size > association.NEGLIGIBLE else np.empty((0, 0))

@@ -7,9 +7,10 @@ from collections.abc import Collection
 CURRENCY_CODES = frozenset(
     """aed ars aud bdt bgn brl btc cad chf clp cny cop czk dkk egp eur gbp ghs hkd huf idr ils inr
     isk jpy kes krw kwd lkr mad mxn myr ngn nok npr nzd pen php pkr pln qar rmb ron rsd rub sar sek
-    sgd thb try twd tzs uah ugx usd vnd xaf xof zar fr kr ksh kč lei rm rp rs sfr tl zł""".split()  # noqa: SIM905
+    sgd thb try twd tzs uah ugx usd vnd xaf xof zar
+    fr kr ksh kč lei rm rp rs s/ sfr tl zł""".split()  # noqa: SIM905
 )
-SAME_CURRENCY = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "inr": "₹", "rs": "₹"}
+SAME_CURRENCY = {"usd": "$", "us$": "$", "usd$": "$", "eur": "€", "gbp": "£", "inr": "₹", "rs": "₹"}
 
 
 def _family(sizes: dict[str, float]) -> dict[str, float]:
@@ -28,25 +29,30 @@ SECONDS = _family(
 )
 FAMILIES = (
     _family(
-        {"mm": 1e-3, "cm": 1e-2, "m|meter|metre": 1, "km": 1e3, 'in|inch|"': 0.0254}
-        | {"ft|feet|'": 0.3048, "yd": 0.9144, "mi|mile": 1609.344}
+        {"mm": 1e-3, "cm": 1e-2, "m|meter|metre": 1, "km|kilometer|kilometre": 1e3}
+        | {'in|inch|"': 0.0254, "ft|foot|feet|'": 0.3048, "yd|yard": 0.9144, "mi|mile": 1609.344}
     ),
+    _family({"m2|sqm": 1, "ha|hectare": 1e4, "ft2|sqft": 0.09290304, "acre": 4046.8564224}),
+    _family({"km/h|kmh|kph": 1, "m/s": 3.6, "mph": 1.609344}),
     _family(
-        {"mcg|ug|\u03bcg": 1e-6, "mg": 1e-3, "g|gm|gram": 1, "kg": 1e3, "t|tonne": 1e6}
-        | {"oz": 28.349523125, "lb": 453.59237, "st": 6350.29318}
+        {"mcg|ug|\u03bcg": 1e-6, "mg": 1e-3, "g|gm|gram": 1, "kg|kilo|kilogram": 1e3}
+        | {"t|tonne": 1e6, "oz|ounce": 28.349523125, "lb|pound": 453.59237, "st": 6350.29318}
     ),
     _family({"ml|cc": 1e-3, "cl": 1e-2, "dl": 0.1, "l|liter|litre": 1}),
     _family({"b|byte": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}),
     _family({"hz": 1, "khz": 1e3, "mhz": 1e6, "ghz": 1e9}),
     SECONDS,
     _family({"w": 1, "kw": 1e3, "mw": 1e6, "hp|bhp": 745.7}),
+    _family({"%|pct|percent": 1}),
+    _family({"n|e|°n|°e": 1, "s|w|°s|°w": -1}),  # Latitudes and longitudes.
+    _family({"cr": 1, "dr": -1}),  # Credits and debits.
     MAGNITUDES,
 )
 
 
 def is_currency(text: str) -> bool:
-    """Recognise a currency's code, or its sign after at most two letters, in lower case."""
-    is_sign = 0 < len(text) <= 3 and unicodedata.category(text[-1]) == "Sc"
+    """Recognise a currency's code, or its sign after at most three letters, in lower case."""
+    is_sign = 0 < len(text) <= 4 and unicodedata.category(text[-1]) == "Sc"
     return is_sign or text in CURRENCY_CODES
 
 
