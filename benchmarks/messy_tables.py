@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from tqdm import tqdm
 
 from benchmarks import messy_data
@@ -28,7 +29,7 @@ def versions(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
     rng, X = np.random.default_rng(0), frame.drop(columns="target")
     X = X.mask(rng.random(X.shape) < 0.01)
     dirty = {
-        name: (messy_data.miscased if cells.dtype == object else messy_data.written)(rng, cells)
+        name: (messy_data.written if is_numeric_dtype(cells) else messy_data.miscased)(rng, cells)
         for name, cells in X.items()
     }
     dirty["id"] = range(len(X))

@@ -48,6 +48,12 @@ def test_a_level_is_known_however_it_is_spelled(text, style, left, right):
     assert_same(model, pd.DataFrame({"cell": [left + style(text) + right]}), session)
 
 
+def test_yes_and_no_are_known_by_any_word():
+    model, session = served(("no", "yes"))
+    cells = ["yes", "Y", "true", "1", "t", "No", " n", "FALSE", "0.0", "maybe"]
+    assert_same(model, pd.DataFrame({"cell": cells}), session)
+
+
 def test_each_of_many_levels_is_told_from_the_rest():
     X = pd.DataFrame({"shop": [f"Shop no. {i}" for i in range(300)] * 2})
     assert_same(lie(max_iter=5, categorical_features=[0]).fit(X, np.arange(600) % 3), X)

@@ -92,7 +92,7 @@ def read_iso(text: str) -> datetime.datetime | None:
 
 def read_count(text: str) -> datetime.datetime | None:
     """Read a year, a spreadsheet's days, or Unix time in any unit. Their sizes tell them apart."""
-    number = plain_number(text) or 0
+    number = plain_number(text) or 0.0
     if 1900 <= number < 2100 and number.is_integer():
         return datetime.datetime(int(number), 1, 1)
     if 10_000 <= number < 80_000:  # 1927 to 2119.

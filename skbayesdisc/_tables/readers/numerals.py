@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from skbayesdisc._tables.readers import units
 
+# The only digits after the number are those of measures such as "m2", "l/100km" and "/5".
 _WRITTEN = re.compile(
     r"""(?P<before> \D{0,12}? )
     (?P<digits> \d+ (?: [\s.,'\u2019] \d+ )* | (?<![^\W\d]) [.,] \d+ )
-    (?P<exponent> [eE] [-+]? \d{1,3} (?!\w) )?
+    (?P<exponent> [eE] (?: [-+] \d{1,3} (?!\d) | \d{1,3} (?!\w) ) )?
     (?P<after> \D{0,24} (?: (?<=[a-zA-Z^]) [23] | (?<=/) 10{1,3} \D{0,4} | (?<=/) 5 )? \)? )""",
     re.VERBOSE,
 )
@@ -20,8 +21,10 @@ _WRITTEN = re.compile(
 _WELL_GROUPED = re.compile(r"(\d*|[1-9]\d{0,2}((,\d\d)*,\d{3}|([\s,'\u2019]\d{3})+))(\.\d+)?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _GROUP_MARK = re.compile(r"[\s,'\u2019]")
+# A bound, a sign, a currency and a sign; then "or more", a measure and a minus. The measure gives
+# nothing back (*+): a letter beyond ASCII fits it in two ways, so each would double the search.
 _BEFORE = re.compile(r"([<>≤≥~]?)=?([-+]?)([^-+\s]{0,4}?)\.?([-+]?)")
-_AFTER = re.compile(r"(\+?)((?:[^\W_]|[%‰°/'\"^.$()]|[^\x00-\x7f]|(?<=\w)-(?=\w))*)(-?)")
+_AFTER = re.compile(r"(\+?)((?:[^\W_]|[%‰°/'\"^.$()]|[^\x00-\x7f]|(?<=\w)-(?=\w))*+)(-?)")
 _PLAIN_SIGNS = str.maketrans("\u2032\u2019\u2033\u201d", "''\"\"")  # Primes and curly quotes.
 _PLAIN_SIGNS |= dict.fromkeys([0x2212, *range(0x2010, 0x2015)], ord("-"))  # The minus, and dashes.
 _CLOCK = re.compile(
