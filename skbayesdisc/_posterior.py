@@ -154,5 +154,6 @@ class Posterior(Record, kind="posterior"):
                 schema, encoder = component.schema, component.encoder
                 matrix = matrices[schema]
                 inputs = encoder.transform(matrix)
-            for predictive in component.predictives(matrix, inputs):
+            predictives = component.predictives(matrix, inputs)
+            for predictive in component.model.likelihood.reweighted(predictives):
                 yield weight / len(component.draws), predictive

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +12,17 @@ from torch import Tensor
 from skbayesdisc._model.likelihood import Likelihood, random_signs
 
 _FLOOR = 1e-15  # No class is ever impossible, so logarithms stay finite.
+_SCALINGS = 8  # Each cuts the error to about the epistemic share of the row's doubt.
 
 
 @dataclass(frozen=True, eq=False)
 class Categorical(Likelihood, kind="categorical"):
     """Labels are the classes' positions, and targets are one-hot.
 
-    ``class_weights`` act on predictions alone: each class's probability is multiplied by its
-    weight, and they are normalised again. That is the limit of a fit to reweighted rows. But a
-    posterior would take a rare row of weight 10 for ten rows that agree, and memorise it.
+    ``class_weights`` act on predictions alone: each class's mean probability is multiplied by its
+    weight, and they are normalised again. That minimises the expected weighted loss, and is the
+    limit of a fit to reweighted rows. But a posterior would take a rare row of weight 10 for ten
+    rows that agree, and memorise it.
     """
 
     class_weights: np.ndarray  # (n_classes,)
@@ -70,6 +73,29 @@ class Categorical(Likelihood, kind="categorical"):
 
     def predictive(self, outputs: Tensor, parameters: Tensor) -> Tensor:
         """Give the probabilities (draws, classes, rows)."""
-        if (self.class_weights != 1).any():
-            outputs = outputs + outputs.new_tensor(self.class_weights).log().unsqueeze(-1)
         return outputs.softmax(-2).clamp_(min=_FLOOR)
+
+    def reweighted(self, predictives: Iterable[Tensor]) -> Iterable[Tensor]:
+        """Weigh the classes in the draws' mean, and make the draws agree with it.
+
+        Weighing each draw by itself would let the draws' spread reorder the rows.
+        """
+        if (self.class_weights == 1).all():
+            return predictives
+        proba = torch.cat(list(predictives))
+        mean = proba.new_tensor(self.class_weights)[:, None] * proba.mean(0)
+        return [_with_mean(proba, (mean / mean.sum(0)).clamp_(min=_FLOOR))]
+
+
+def _with_mean(proba: Tensor, mean: Tensor) -> Tensor:
+    """Scale the odds of all draws (draws, classes, rows) alike, so that they have this mean.
+
+    This is Sinkhorn's iteration. It is slow where the draws are sure and disagree, so a last step
+    takes what some classes still have too much of, and hands it to those that lack it.
+    """
+    for _ in range(_SCALINGS):
+        proba *= mean / proba.mean(0)
+        proba /= proba.sum(1, keepdim=True)
+    proba *= (mean / proba.mean(0)).clamp_(max=1)
+    taken, lacking = 1 - proba.sum(1, keepdim=True), (mean - proba.mean(0)).clamp_(min=1e-300)
+    return proba.addcmul_(taken, lacking / lacking.sum(0)).clamp_(min=_FLOOR)

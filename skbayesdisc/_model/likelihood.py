@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,10 @@ class Likelihood(Record, ABC):
     @abstractmethod
     def predictive(self, outputs: Tensor, parameters: Tensor) -> Any:
         """Give the label's distribution under each draw, from float64 (draws, n_outputs, rows)."""
+
+    def reweighted(self, predictives: Iterable[Any]) -> Iterable[Any]:
+        """Apply any weights on the labels to the `predictive` of all draws, given in blocks."""
+        return predictives
 
     def loss(self, outputs: Tensor, parameters: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
         """Sum the rows' weighted negative log probabilities, to shape (...)."""

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from skbayesdisc._posterior import Posterior
+from skbayesdisc._posterior import Block, Posterior
 from skbayesdisc._predictive.uncertainty import Uncertainty
 from skbayesdisc._tables.table import Table
 
-_FLOATS_PER_CHUNK = 2**22  # Of all draws' probabilities, where they must be held together.
+_FLOATS_PER_CHUNK = 2**22  # Of all draws' probabilities, which may have to be held together.
 
 
 def mean(posterior: Posterior, table: Table) -> np.ndarray:
     """Average the draws' probabilities, to shape (rows, classes)."""
     result = np.zeros((len(table), posterior.n_outputs))
-    for rows, blocks in posterior.chunks(table):
+    for rows, blocks in _chunks(posterior, table):
         for weight, proba in blocks:
             result[rows] += weight * proba.sum(0).numpy().T
     return result
@@ -41,7 +41,7 @@ def quantiles(posterior: Posterior, table: Table, levels: np.ndarray) -> np.ndar
 def uncertainty(posterior: Posterior, table: Table) -> Uncertainty:
     """Split the entropy of `mean` into the draws' own entropy and their disagreement."""
     mean, aleatoric = np.zeros((len(table), posterior.n_outputs)), np.zeros(len(table))
-    for rows, blocks in posterior.chunks(table):
+    for rows, blocks in _chunks(posterior, table):
         for weight, proba in blocks:
             mean[rows] += weight * proba.sum(0).numpy().T
             aleatoric[rows] -= weight * proba.log().mul_(proba).sum((0, 1)).numpy()
@@ -52,6 +52,9 @@ def uncertainty(posterior: Posterior, table: Table) -> Uncertainty:
 
 def _all_draws(posterior: Posterior, table: Table) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield some rows, and equally likely draws' probabilities (draws, rows, classes)."""
-    most_rows = _FLOATS_PER_CHUNK // (posterior.n_draws * posterior.n_outputs)
-    for rows, blocks in posterior.chunks(table, most_rows):
+    for rows, blocks in _chunks(posterior, table):
         yield rows, torch.cat([proba for _, proba in blocks]).mT.numpy()[posterior.resampled()]
+
+
+def _chunks(posterior: Posterior, table: Table) -> Iterator[tuple[slice, Iterator[Block]]]:
+    return posterior.chunks(table, _FLOATS_PER_CHUNK // (posterior.n_draws * posterior.n_outputs))

@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from numpy.testing import assert_allclose
+from scipy.special import expit, logit
+from scipy.stats import entropy
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, recall_score, roc_auc_score
 
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, LieGroupBayesClassifier
-from tests.common import frame, lie
+from tests.common import assert_probabilities, blobs, each_single_estimator, frame, lie
 
 pytestmark = pytest.mark.simulation
 each_default = pytest.mark.parametrize(
@@ -30,8 +32,33 @@ def test_balanced_classes_are_not_memorised(kind):
     balanced = kind(class_weight="balanced", random_state=0).fit(*train)
     auc = [roc_auc_score(y, model.predict_proba(X)[:, 1]) for model in (plain, balanced)]
     peer = LogisticRegression(class_weight="balanced").fit(*train)
-    assert auc[1] > auc[0] - 0.01
+    assert auc[1] > auc[0] - 0.005
     assert recall_score(y, balanced.predict(X)) > recall_score(y, peer.predict(X)) - 0.07
+
+
+@each_single_estimator
+@pytest.mark.parametrize("weights", [[30, 1, 0.1], [1, 0, 2]])
+def test_class_weights_act_on_the_mean_and_the_draws_agree_with_it(make, weights):
+    X, y = blobs(distance=1)
+    rows = np.r_[X, 100 * X]  # Far out, the draws are sure and disagree.
+    expected = weights * make().fit(X, y).predict_proba(rows)
+    model = make(class_weight=dict(enumerate(weights))).fit(X, y)
+    proba, draws = model.predict_proba(rows), model.sample_proba(rows)
+    assert_allclose(proba, expected / expected.sum(1, keepdims=True), atol=1e-12)
+    assert_probabilities(draws)
+    assert_allclose(draws.mean(0), proba, atol=1e-12)
+    aleatoric = model.predict_uncertainty(rows).aleatoric
+    assert_allclose(aleatoric, entropy(draws, axis=-1).mean(0), atol=1e-9)
+
+
+@each_single_estimator
+def test_class_weights_keep_the_spread_of_the_draws_log_odds(make):
+    X, y = logistic(200, 2, 0, 1, -2)
+    plain, weighted = (
+        logit(make(class_weight=weights).fit(X, y).sample_proba(X)[..., 1]).std(0)
+        for weights in (None, "balanced")
+    )
+    assert_allclose(weighted, plain, rtol=0.02)
 
 
 @each_default
@@ -114,7 +141,7 @@ def test_a_new_level_raises_the_same_doubt_in_any_company():
     X.loc[0, "colour"] = "seen once"
     model = lie().fit(X, y)
     rows = pd.DataFrame({"size": [0, None], "colour": ["new", "red"]})
-    np.testing.assert_allclose(model.sample_proba(rows[:1]), model.sample_proba(rows)[:, :1])
+    assert_allclose(model.sample_proba(rows[:1]), model.sample_proba(rows)[:, :1])
 
 
 def test_a_streams_gaps_stand_for_all_its_rows():

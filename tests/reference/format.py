@@ -72,44 +72,47 @@ def decoded(record):
     return np.hstack([*parts, record["likelihood_parameters"]])
 
 
-def draws(path, row):
+def draws(component, row):
+    """Yield each draw's outputs and likelihood's parameters."""
+    fields = format_tables.fields(component["schema"], row)
+    inputs = format_tables.inputs(component["encoder"], fields)
+    network = component["model"]["network"]
+    novelty, trend = component["novelty"], component["trend"]
+    for d, rest in enumerate(decoded(component["parameters"]).astype(float)):
+        values = inputs
+        for layer, fan_out in enumerate(network["sizes"][1:]):
+            values = ACTIVATIONS[network["activation"]](values) if layer else values
+            matrix, bias, rest = np.split(rest, fan_out * np.array([len(values), len(values) + 1]))
+            values = matrix.reshape(fan_out, -1) @ values + bias
+            if novelty and not layer:
+                values += novelty["weights"][d] @ novelty_inputs(novelty, fields)
+        if trend:
+            values[0] += trend["weights"][d] @ trend_inputs(trend, fields)
+        yield values, rest
+
+
+def all_draws(path, row):
     """Yield each draw's weight, likelihood, outputs and likelihood's parameters."""
     for weight, component in read(path):
-        fields = format_tables.fields(component["schema"], row)
-        parameters = decoded(component["parameters"]).astype(float)
-        inputs = format_tables.inputs(component["encoder"], fields)
-        network, novelty, trend = (
-            component["model"]["network"],
-            component["novelty"],
-            component["trend"],
-        )
-        for d, rest in enumerate(parameters):
-            values = inputs
-            for layer, fan_out in enumerate(network["sizes"][1:]):
-                values = ACTIVATIONS[network["activation"]](values) if layer else values
-                matrix, bias, rest = np.split(
-                    rest, fan_out * np.array([len(values), len(values) + 1])
-                )
-                values = matrix.reshape(fan_out, -1) @ values + bias
-                if novelty and not layer:
-                    values += novelty["weights"][d] @ novelty_inputs(novelty, fields)
-            if trend:
-                values[0] += trend["weights"][d] @ trend_inputs(trend, fields)
-            yield weight / len(parameters), component["model"]["likelihood"], values, rest
+        own = list(draws(component, row))
+        for outputs, rest in own:
+            yield weight / len(own), component["model"]["likelihood"], outputs, rest
 
 
 def probabilities(path, row):
     total = 0
-    for weight, likelihood, outputs, _ in draws(path, row):
-        odds = likelihood["class_weights"] * np.exp(outputs - outputs.max())
-        total += weight * np.maximum(odds / odds.sum(), 1e-15)
+    for weight, component in read(path):
+        odds = [np.exp(outputs - outputs.max()) for outputs, _ in draws(component, row)]
+        mean = np.mean([np.maximum(each / each.sum(), 1e-15) for each in odds], axis=0)
+        weighted = component["model"]["likelihood"]["class_weights"] * mean
+        total += weight * np.maximum(weighted / weighted.sum(), 1e-15)
     return total
 
 
 def cdf(path, row, y):
     """Give the probability that the label is at most y."""
     total = 0
-    for weight, likelihood, (m, o), e in draws(path, row):
+    for weight, likelihood, (m, o), e in all_draws(path, row):
         warp, support = likelihood["warp"], likelihood["support"]
         if not support["bounds"][0] <= y < support["bounds"][1]:
             return float(y >= support["bounds"][1])

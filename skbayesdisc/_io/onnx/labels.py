@@ -25,14 +25,12 @@ def probabilities(posterior: Posterior, outputs: list[Any]) -> Any:
     ):
         likelihood = component.model.likelihood
         assert isinstance(likelihood, Categorical)
-        if (likelihood.class_weights != 1).any():
-            with np.errstate(divide="ignore"):
-                logits = logits + np.log(likelihood.class_weights)[:, None].astype(logits.dtype)
         odds = np.exp(logits - logits.max(1, keepdims=True))
         ones = np.ones((1, likelihood.n_outputs), odds.dtype)  # A product is quicker than a sum.
-        sums = (odds / (ones @ odds)).sum(0).astype(np.float64)
-        total = total + weight / len(component.draws) * sums
-    return (total / total.sum(0, keepdims=True)).T  # Float32 left the sum a little off 1.
+        mean = (odds / (ones @ odds)).sum(0).astype(np.float64) / len(component.draws)
+        weighted = likelihood.class_weights[:, None] * (mean + _FLOOR)
+        total = total + weight * weighted / weighted.sum(0, keepdims=True)
+    return total.T
 
 
 def mean_and_quantiles(posterior: Posterior, outputs: list[Any], levels: np.ndarray) -> Any:
