@@ -119,9 +119,7 @@ class LieGroupBayes(torch.optim.Optimizer):
             "seed": seed,
         }
         super().__init__(params, defaults)
-        self._rules: dict[
-            Tensor, TensorRule
-        ] = {}  # Under their first tensors, as their states are.
+        self._rules: dict[Tensor, TensorRule] = {}  # By their first tensors, as the states are.
         self._sampling = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -157,7 +155,7 @@ class LieGroupBayes(torch.optim.Optimizer):
         keys = [key for settings in state_dict["param_groups"] for key in settings["params"]]
         tensors, saved = self._tensors(), state_dict["state"]
         pairs = zip(tensors, keys, strict=False)  # torch reports unequal numbers.
-        states = {tensor: saved[key] for tensor, key in pairs if key in saved}
+        states = {tensor: saved[key] for tensor, key in pairs if saved.get(key)}
         for state in states.values():
             shapes = [tuple(tensors[i].shape) for i in state["positions"] if i < len(tensors)]
             if shapes != state["shapes"]:
@@ -276,9 +274,11 @@ class LieGroupBayes(torch.optim.Optimizer):
         So weights that are loaded, moved or unfrozen after the optimiser is made count as they are.
         """
         tensors = self._tensors()
-        known = {i for state in self.state.values() for i in state["positions"]}
+        # Merely looking a tensor up in torch's `state` leaves an empty entry there.
+        states = {first: state for first, state in self.state.items() if state}
+        known = {i for state in states.values() for i in state["positions"]}
         new = [i for i, t in enumerate(tensors) if t.requires_grad and t.numel() and i not in known]
-        if not new and len(self._rules) == len(self.state):
+        if not new and len(self._rules) == len(states):
             return
         owners = [settings for settings in self.param_groups for _ in settings["params"]]
         n_parameters = sum(tensors[i].numel() for i in (*known, *new))
@@ -290,12 +290,11 @@ class LieGroupBayes(torch.optim.Optimizer):
         # A prediction may come first, and tensors made in inference mode could never be trained.
         with torch.inference_mode(False), self._own_arithmetic():
             for positions in alike.values():
-                settings = owners[positions[0]]
+                first, settings = tensors[positions[0]], owners[positions[0]]
                 _fill_scales(settings, n_parameters)
-                self.state[tensors[positions[0]]] = _first_state(
-                    tensors, positions, settings["seed"]
-                )
-            for first, state in self.state.items():
+                states[first] = _first_state(tensors, positions, settings["seed"])
+            self.state.update(states)
+            for first, state in states.items():
                 if first not in self._rules:
                     members = [tensors[i] for i in state["positions"]]
                     self._rules[first] = TensorRule(members, owners[state["positions"][0]], state)

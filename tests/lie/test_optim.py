@@ -122,6 +122,40 @@ def test_a_block_holds_a_draw_and_gives_the_weights_back_even_after_an_error(gro
         optimizer.step()
 
 
+def test_a_logger_may_look_up_every_tensors_state():
+    model = perceptron()
+    optimizer = make(model)
+    for _ in range(2):
+        assert all(isinstance(optimizer.state[tensor], dict) for tensor in model.parameters())
+        train(model, optimizer, 1)
+    resumed = make(model)
+    resumed.load_state_dict(optimizer.state_dict())
+    train(model, resumed, 1)
+    assert resumed.param_groups[0]["step"] == 3
+
+
+def test_draws_differ_under_an_enclosing_autocast():
+    model = perceptron()
+    with torch.autocast("cpu", torch.bfloat16):
+        outputs = draws(make(model), lambda: model(torch.ones(3)), 4)
+    assert len(outputs.unique(dim=0)) == 4
+
+
+def test_a_gradient_scaler_may_skip_steps():
+    model, scaler = perceptron(), torch.amp.GradScaler("cpu", init_scale=2.0**22)
+    optimizer, X = make(model), torch.randn(40, 3)
+    for _ in range(100):
+        optimizer.zero_grad()
+        with optimizer.sampled_params(train=True):
+            with torch.autocast("cpu", torch.float16):
+                loss = cross_entropy(model(X), (X[:, 0] > 0).long())
+            scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
+    assert optimizer.param_groups[0]["step"] < 100
+    assert loss < 0.3
+
+
 def test_predicting_on_the_way_changes_no_step():
     model = perceptron()
     other = copy.deepcopy(model)

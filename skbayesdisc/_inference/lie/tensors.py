@@ -69,6 +69,7 @@ class TensorRule:
         for i, (tensor, part) in enumerate(zip(self.tensors, parts, strict=True)):
             if chosen is None or chosen[i]:
                 tensor.copy_(part.view_as(tensor))
+        torch.clear_autocast_cache()  # Or an enclosing autocast would go on using the old values.
 
     def sample(self) -> Tensor:
         """Draw weights from fresh noise of torch's global generator, leaving training's alone."""
