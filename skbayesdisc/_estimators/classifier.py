@@ -11,6 +11,7 @@ from skbayesdisc._estimators.base import PosteriorEstimator
 from skbayesdisc._estimators.labels import check_labels, find_classes, number_labels
 from skbayesdisc._estimators.single import NetworkEstimator
 from skbayesdisc._estimators.weights import class_factors
+from skbayesdisc._inference.protocol import cannot_go_on
 from skbayesdisc._model.categorical import Categorical
 from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._predictive import classes as summaries
@@ -132,7 +133,7 @@ class NetworkClassifier(PosteriorClassifier, NetworkEstimator):
         if reset:
             self.classes_ = find_classes(y if classes is None else classes)
         elif classes is not None and np.unique(classes).tolist() != self.classes_.tolist():
-            raise self._cannot_go_on(f"classes={self.classes_.tolist()}")
+            raise cannot_go_on(f"classes={self.classes_.tolist()}")
         return number_labels(y, self.classes_)
 
     def _likelihood(

@@ -18,6 +18,7 @@ from skbayesdisc._inference.lie.distributions import POSITIVE, SYMMETRIC
 from skbayesdisc._inference.lie.history import n_rows_seen
 from skbayesdisc._inference.lie.inference import LieRule
 from skbayesdisc._inference.lie.multiplicative import SIGNS
+from skbayesdisc._inference.lie.runs import Recipe
 from skbayesdisc._inference.protocol import Result
 from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._posterior import Component
@@ -122,12 +123,12 @@ class LieEstimator(NetworkEstimator):
         )
 
     def _inference(self) -> LieRule:
-        base, settings = self.base_distribution, {name: getattr(self, name) for name in _SETTINGS}
+        base = self.base_distribution
+        base = GROUPS[self.group].bases[0] if base == "auto" else base
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        given = {name: float(value) for name, value in settings.items() if value != "auto"}
         return LieRule(
-            group=self.group,
-            base=GROUPS[self.group].bases[0] if base == "auto" else base,
-            signs=self.signs,
-            given={name: float(value) for name, value in settings.items() if value != "auto"},
+            Recipe(self.group, base, self.signs, given),
             momentum=float(self.momentum),
             n_samples=int(self.n_mc_samples),
             n_epochs=None if self.max_iter == "auto" else int(self.max_iter),

@@ -19,7 +19,14 @@ from skbayesdisc._estimators import parameters as rules
 from skbayesdisc._estimators.base import PosteriorEstimator
 from skbayesdisc._estimators.weights import check_weights, warn_of_weights
 from skbayesdisc._inference.driver import infer
-from skbayesdisc._inference.protocol import Checkpoint, DivergedError, Inference, Problem, Result
+from skbayesdisc._inference.protocol import (
+    Checkpoint,
+    DivergedError,
+    Inference,
+    Problem,
+    Result,
+    cannot_go_on,
+)
 from skbayesdisc._model.activations import ACTIVATIONS
 from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._model.model import Model
@@ -205,7 +212,7 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
                 return Schema(table.n_columns, direct=True), {}
             return Schema.infer(table, labels, weights, declared)
         if earlier.schema.direct != (self.preprocessing is None):
-            raise self._cannot_go_on(f"preprocessing={None if earlier.schema.direct else 'auto'!r}")
+            raise cannot_go_on(f"preprocessing={None if earlier.schema.direct else 'auto'!r}")
         columns.check_declared(earlier.schema, table, declared)
         if self._grows:
             return earlier.schema.extended(table, labels, weights, declared), {}
@@ -235,14 +242,8 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
             sizes, before = earlier.model.network.sizes[1:-1], earlier.model.network.activation
             widens = self._grows and isinstance(self.hidden_layer_sizes, str)
             if before != activation or (sizes != hidden and not widens):
-                raise self._cannot_go_on(f"hidden_layer_sizes={sizes}, activation={before!r}")
+                raise cannot_go_on(f"hidden_layer_sizes={sizes}, activation={before!r}")
         return Network((encoder.n_inputs, *hidden, likelihood.n_outputs), activation)
-
-    def _cannot_go_on(self, setting: str) -> ValueError:
-        return ValueError(
-            f"Training began with {setting} and cannot go on otherwise. To start afresh, call fit "
-            "with warm_start=False."
-        )
 
     def _train(self, inference: Inference, task: Task) -> None:
         seed = self._seed()

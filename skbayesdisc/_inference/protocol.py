@@ -97,6 +97,14 @@ class DivergedError(ValueError):
     """Training has left the finite numbers."""
 
 
+def cannot_go_on(setting: str) -> ValueError:
+    """Give the error for a setting that has changed since training began."""
+    return ValueError(
+        f"Training began with {setting} and cannot go on otherwise. To start afresh, call fit "
+        "with warm_start=False."
+    )
+
+
 def by_member(tensors: Mapping[str, Tensor]) -> list[dict[str, np.ndarray]]:
     """Split tensors along their first axis, into each member's own arrays."""
     arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -24,6 +24,7 @@ from skbayesdisc._inference.protocol import (
     Inference,
     Problem,
     Result,
+    cannot_go_on,
     stacked,
 )
 from skbayesdisc._model.dataset import Dataset
@@ -37,24 +38,19 @@ _DWARFING = 2  # A chunk this many times the earlier rows needs other rungs than
 class LieRule(Inference):
     """Kiral, Möllenhoff and Khan's rule.
 
-    ``given`` holds those of the learning rate, noise scale, temperature and prior scale that are
-    not automatic. If ``incremental``, the rows come on top of those that the checkpoint has seen.
-    The model's layers may be wider than the checkpoint's. The diagnostics are the epochs'
-    ``losses`` a row.
+    If ``incremental``, the rows come on top of those that the checkpoint has seen. The model's
+    layers may be wider than the checkpoint's. The diagnostics are the epochs' ``losses`` a row.
     """
 
-    group: str = "affine"
-    base: str = "gaussian"
-    signs: str = "paired"
-    given: Mapping[str, float] = field(default_factory=dict)
-    momentum: float = 0.9
-    n_samples: int = 1
-    n_epochs: int | None = None
-    batch_size: int = automatic.BATCH_SIZE
-    tol: float = 1e-4
-    n_draws: int = 64
+    recipe: Recipe
+    momentum: float
+    n_samples: int
+    n_epochs: int | None  # None is automatic.
+    batch_size: int
+    tol: float
+    n_draws: int
+    verbose: bool
     incremental: bool = False
-    verbose: bool = False
 
     def run(
         self, problem: Problem, checkpoints: Sequence[Checkpoint], generator: Generator
@@ -67,18 +63,19 @@ class LieRule(Inference):
         earlier = before.summary if before and self.incremental else None
         summary = Summary.of(data, generator, earlier)
         plan = self._plan(data, earlier)
-        start = partial(Runs, self._recipe, problem, summary, generator)
+        start = partial(Runs, self.recipe, problem, summary, generator)
 
         scores = self._score(start, problem, plan, before, checkpoints[0], generator)
         positions, shares = self._place(scores, model)
         runs = _resumed(start, positions, before, checkpoints)
         if earlier:
             chunk = scoring.sample(data, scoring.MOST_ROWS, generator)
-            best = runs.draw(scoring.N_DRAWS, slice(shares.argmax(), shares.argmax() + 1))[0]
+            best = runs.draw(scoring.N_DRAWS, [int(shares.argmax())])[0]
             runs.remember(earlier, chunk, scoring.likeness(model, best, chunk, earlier.weight))
         curves = self._train(runs, problem, plan).unflatten(1, (len(checkpoints), -1))
 
-        history = History(self._family, n_fits + 1, model.network.sizes, positions, scores, summary)
+        family, sizes = self.recipe.family, model.network.sizes
+        history = History(family, n_fits + 1, sizes, positions, scores, summary)
         elements = runs.group.element.cpu().unflatten(0, (len(checkpoints), -1))
         return [
             Result(
@@ -94,7 +91,7 @@ class LieRule(Inference):
         activations = 3 * min(data.n_rows, self.batch_size) * sum(model.network.sizes)
         one_draw = 8 * model.n_parameters + activations
         one_run = (12 + scoring.N_DRAWS) * model.n_parameters + self.n_samples * one_draw
-        n_rungs = self._recipe.ladder(model).n_rungs
+        n_rungs = self.recipe.ladder(model).n_rungs
         n_pilots = n_rungs * scoring.N_FOLDS if n_rungs > 1 else 0
         n_runs = max(n_members * self._n_runs(model), n_pilots)
         return n_runs * one_run + (n_members + 1) * self.n_draws * model.n_parameters
@@ -103,25 +100,13 @@ class LieRule(Inference):
         per_member = problem.model.n_parameters * self.n_samples * self._n_runs(problem.model)
         return max(1, automatic.CHEAP_PARAMETERS // per_member)
 
-    @property
-    def _recipe(self) -> Recipe:
-        return Recipe(self.group, self.base, self.signs, self.given)
-
-    @property
-    def _family(self) -> str:
-        signs = f", signs={self.signs!r}" if self.group == "multiplicative" else ""
-        return f"group={self.group!r}, base_distribution={self.base!r}{signs}"
-
     def _recall(self, checkpoint: Checkpoint, inputs: Tensor) -> History | None:
         """Read a checkpoint, refusing one that belongs to another family of distributions."""
         if not checkpoint:
             return None
         history = History.read(checkpoint, inputs)
-        if history.family != self._family:
-            raise ValueError(
-                f"Training began with {history.family} and cannot go on otherwise. To start "
-                "afresh, call fit with warm_start=False."
-            )
+        if history.family != self.recipe.family:
+            raise cannot_go_on(history.family)
         return history._replace(summary=history.summary.widened(inputs.shape[1]))
 
     def _plan(self, data: Dataset, earlier: Summary | None) -> Plan:
@@ -131,8 +116,8 @@ class LieRule(Inference):
             share = 1 / (1 + earlier.weight / float(data.weights.sum()))
         n_batches = math.ceil(data.n_rows / self.batch_size)
         n_epochs = self.n_epochs or math.ceil(n_steps / n_batches)
-        usual = automatic.learning_rate(self.group, n_epochs * n_batches)
-        rate = self.given.get("learning_rate", usual) * automatic.chunk_rate_factor(share)
+        usual = automatic.learning_rate(self.recipe.group, n_epochs * n_batches)
+        rate = self.recipe.given.get("learning_rate", usual) * automatic.chunk_rate_factor(share)
         return Plan(n_epochs, self.batch_size, self.n_samples, rate, self.momentum, self.tol)
 
     def _score(
@@ -146,7 +131,7 @@ class LieRule(Inference):
     ) -> Scores:
         """Score the rungs on a stream's new chunk, or else on folds."""
         model, data, _ = problem
-        rungs = np.arange(self._recipe.ladder(model).n_rungs)
+        rungs = np.arange(self.recipe.ladder(model).n_rungs)
         if len(rungs) == 1:
             return Scores(np.zeros(1), 0)
         if before and self.incremental and data.weights.sum() < _DWARFING * before.summary.weight:
@@ -158,7 +143,7 @@ class LieRule(Inference):
 
     def _n_runs(self, model: Model) -> int:
         n_runs = automatic.n_runs(model.n_parameters, stream=self.incremental)
-        return min(n_runs, self._recipe.ladder(model).n_rungs)
+        return min(n_runs, self.recipe.ladder(model).n_rungs)
 
     def _place(self, scores: Scores, model: Model) -> tuple[np.ndarray, np.ndarray]:
         """Give the runs' positions and their shares of the draws.
@@ -193,7 +178,7 @@ class LieRule(Inference):
     def _mix(self, runs: Runs, member: int, shares: np.ndarray) -> np.ndarray:
         """Draw from a member's runs in proportion to their shares."""
         counts = enumerate(ladder.allot(shares, self.n_draws).tolist(), member * len(shares))
-        return np.concatenate([runs.draw(n, slice(i, i + 1))[0].cpu().numpy() for i, n in counts])
+        return np.concatenate([runs.draw(n, [i])[0].cpu().numpy() for i, n in counts])
 
 
 def _resumed(

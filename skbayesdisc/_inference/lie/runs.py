@@ -28,12 +28,22 @@ _FROM_NEW_UNIT, _FROM_NEW_INPUT = 0.05, 0.5
 
 
 class Recipe(NamedTuple):
-    """The names of a family of distributions, and the settings that are not automatic."""
+    """The names of a family of distributions, and the rate and scales that are not automatic."""
 
     group: str
     base: str
     signs: str
     given: Mapping[str, float]
+
+    @property
+    def family(self) -> str:
+        """The settings that further training must keep, as a user writes them."""
+        signs = f", signs={self.signs!r}" if self.group == "multiplicative" else ""
+        return f"group={self.group!r}, base_distribution={self.base!r}{signs}"
+
+    def scales(self, model: Model) -> automatic.Scales:
+        """Give the scales for a model of this size, before the ladder varies them."""
+        return automatic.scales(self.group, self.base, model.n_parameters, self.given)
 
     def ladder(self, model: Model) -> Ladder:
         """Give the rungs for a model of this size."""
@@ -56,7 +66,7 @@ class Runs:
     ) -> None:
         self._model = model = problem.model
         self._generator, unit = generator, prior.unit(problem)
-        noise, temperature, scale = automatic.scales(*recipe[:2], model.n_parameters, recipe.given)
+        noise, temperature, scale = recipe.scales(model)
         self._temperatures, widths = map(unit.new_tensor, recipe.ladder(model).at(positions))
         adaptive = "prior_scale" not in recipe.given
         self._relevance = prior.Relevance(problem, unit, summary.variances()) if adaptive else None
@@ -112,7 +122,7 @@ class Runs:
             self._weigh_inputs()
             yield losses
 
-    def draw(self, n_draws: int, runs: slice = slice(None)) -> Tensor:
+    def draw(self, n_draws: int, runs: slice | list[int] = slice(None)) -> Tensor:
         """Draw parameters (runs, n_draws, n_parameters), in mirrored pairs if the base allows."""
         group = type(self.group)(self.group.element[runs], self.group.family, self.group.prior)
         element, base = group.element, group.family.base
