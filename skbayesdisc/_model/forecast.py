@@ -50,11 +50,12 @@ class Forecast(NamedTuple):
         jumps, into or out of an atom's cell, it counts with the length of the jump.
         """
         least, lengths, jumps = map(self.location.new_tensor, self.rises())
-        heights = self._heights(self.breakpoints).unsqueeze(1)
-        z = (self.location[..., None] - heights).div_(self.scale[..., None])
-        integrals = torch.logaddexp(z, z.new_zeros(())).diff().mul_(-self.scale[..., None])
-        exceeding = integrals.div_(heights.diff().clamp(min=1e-300)).clamp_(0, 1)
-        return least + exceeding @ lengths + z.sigmoid_() @ jumps
+        heights, scale = self._heights(self.breakpoints)[..., None], self.scale[:, None]
+        z = (self.location[:, None] - heights).div_(scale)  # (draws, breakpoints, rows)
+        softplus = z.abs().neg_().exp_().add_(1).log_().add_(z.clamp(min=0))
+        integrals = softplus.diff(dim=1).mul_(-scale)
+        exceeding = integrals.div_(heights.diff(dim=1).clamp(min=1e-300)).clamp_(0, 1)
+        return least + lengths @ exceeding + jumps[jumps != 0] @ z[:, jumps != 0].sigmoid_()
 
     @property
     def breakpoints(self) -> np.ndarray:

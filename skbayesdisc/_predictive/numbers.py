@@ -92,7 +92,7 @@ def quantiles(posterior: Posterior, table: Table, levels: np.ndarray) -> np.ndar
     draws = grid_draws(posterior)
     order = draws.argsort(kind="stable")
     result = np.empty((len(table), len(levels)))
-    for rows, mixture in _mixtures(posterior, table, len(GRID)):
+    for rows, mixture in _mixtures(posterior, table, min(len(GRID), 8 * len(levels) + 1)):
         points = mixture.points(draws[order], GRID[None, order])
         result[rows] = invert(mixture.cdf, points, mixture.forecasts[0].breakpoints, levels)
     return support(posterior).snap(result)
@@ -102,17 +102,27 @@ def invert(
     cdf: Callable[[Any], Any], points: np.ndarray, kinks: np.ndarray, levels: np.ndarray
 ) -> np.ndarray:
     """Interpolate the logit of a ``cdf`` between each row's ``points`` and all rows' ``kinks``."""
-    points = np.sort(np.concatenate([points, np.zeros_like(points[:, :1]) + kinks], 1), 1)
-    logits = np.maximum.accumulate(logit(cdf(points).clip(1e-15, 1 - 1e-15)), axis=1)
+    zeros = np.zeros_like(points[:, :1])
+    points = np.sort(np.concatenate([points, zeros + kinks], 1), 1)
+    last = points.shape[1] - 2
+    steps = 2 ** np.arange(last.bit_length())[::-1]
+    # A few levels visit few of the points. For many, it is cheaper to evaluate each point once.
+    table = cdf(points) if len(levels) * (len(steps) + 2) > last else None
+
+    def at(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values = np.take_along_axis(points, positions, 1)
+        return values, cdf(values) if table is None else np.take_along_axis(table, positions, 1)
+
     # Between two clusters of draws the cdf is flat at a level such as 1/2. A hair lower, the
     # quantile is where that stretch begins, and not wherever rounding errors put it.
     wanted = logit(levels) - 1e-7
-    above = (logits[:, None] < wanted[:, None]).sum(-1).clip(1, points.shape[1] - 1)
-    (y0, z0), (y1, z1) = (
-        (np.take_along_axis(points, i, 1), np.take_along_axis(logits, i, 1))
-        for i in (above - 1, above)
-    )
-    return y0 + (y1 - y0) * ((wanted - z0) / (z1 - z0 + 1e-12)).clip(0, 1)
+    below = (zeros + np.zeros_like(levels)).astype(np.int64)
+    for step in steps:
+        trial = (below + step).clip(max=last)
+        below = np.where(at(trial)[1] < expit(wanted), trial, below)
+    (y0, p0), (y1, p1) = at(below), at(below + 1)
+    z0, z1 = (logit(p.clip(1e-15, 1 - 1e-15)) for p in (p0, p1))
+    return y0 + (y1 - y0) * ((wanted - z0) / (abs(z1 - z0) + 1e-12)).clip(0, 1)
 
 
 def samples(

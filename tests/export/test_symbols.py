@@ -13,7 +13,6 @@ FUNCTIONS = {
     "booleans count": lambda x: (np.isnan(x) | ~(x > 0)) - 0.5,
     "indices": lambda x: x[:, None, 1:-1][..., 0, [2, 0]],
     "runs": lambda x: np.maximum.reduceat(np.fmax(x, -1), np.array([0, 3, 4]), axis=1),
-    "running maxima": lambda x: np.maximum.accumulate(np.fmax(x, -1), axis=1),
     "a broken line": lambda x: np.interp(x, np.array([-1, 0, 0, 2]), np.array([5, 1, 1, 3])),
     "sorted": lambda x: np.sort(np.fmax(x, -1), 1),
     "stacked": lambda x: np.stack([x, -x], -1) @ np.array([1, 3]),

@@ -39,7 +39,7 @@ def mean_and_quantiles(posterior: Posterior, outputs: list[Any], levels: np.ndar
     counts = [len(component.draws) for component in posterior.components]
     weighted = list(zip(posterior.weights / counts, forecasts, strict=True))
     support = numbers.support(posterior)
-    mean: Any = sum(f.means().sum(1, keepdims=True) * weight for weight, f in weighted)
+    mean: Any = sum(f.means().sum(0)[:, None] * weight for weight, f in weighted)
     mean = mean.clip(*support.bounds)
     if not len(levels):
         return mean
@@ -57,7 +57,7 @@ def mean_and_quantiles(posterior: Posterior, outputs: list[Any], levels: np.ndar
 
 
 class _Forecast:
-    """One component's `Forecast`, with the rows on the first axis."""
+    """One component's `Forecast`. Arrays are ([breakpoints,] draws, rows): long axes run fast."""
 
     def __init__(self, component: Component, outputs: Any) -> None:
         likelihood = component.model.likelihood
@@ -65,36 +65,38 @@ class _Forecast:
         draws = torch.from_numpy(component.draws.astype(np.float64))
         parameters = component.model.likelihood_parameters(draws)
         logs = likelihood.logarithms(parameters).numpy()
-        log_noise = logs[:, 0] + np.exp(logs[:, 1]) * outputs[:, 1].T
-        self.location = GAIN * outputs[:, 0].T
+        log_noise = logs[:, :1] + np.exp(logs[:, 1:2]) * outputs[:, 1]
+        self.location = GAIN * outputs[:, 0]
         self.scale = np.exp(log_noise.clip(-LOG_NOISE_LIMIT, LOG_NOISE_LIMIT))
 
         fixed = likelihood.predictive(draws.new_zeros(len(draws), 2, 1), parameters)
         self.warp, self.shares = fixed.warp, fixed.shares.numpy()
         self.breakpoints, self.rises = fixed.breakpoints, fixed.rises()
-        self.heights = self.shares @ self.warp.basis(self.breakpoints).T
-        self.climbs = np.diff(self.heights).clip(min=1e-300)
+        self.heights = (self.warp.basis(self.breakpoints) @ self.shares.T)[..., None]
+        self.climbs = np.diff(self.heights, axis=0).clip(min=1e-300)
 
     def cdf(self, continuous: Any) -> Any:
         """Give the probability (rows, n, draws) of falling below values (rows, n)."""
         heights = self.warp.basis(continuous) @ self.shares.T
-        return expit((heights - self.location[:, None]) / self.scale[:, None])
+        return expit((heights - self.location.T[:, None]) / self.scale.T[:, None])
 
     def quantiles(self, draws: np.ndarray, logits: np.ndarray) -> Any:
         """Give one quantile (rows, n) of each of n draws. The outer segments go on for ever."""
-        wanted = self.location[:, draws] + self.scale[:, draws] * logits
-        passed = (wanted[..., None] - self.heights[draws, :-1]) / self.climbs[draws]
-        n_inner = len(self.breakpoints) - 2
-        passed = passed.clip(np.r_[-np.inf, [0] * n_inner], np.r_[[1] * n_inner, np.inf])
-        return self.breakpoints[0] + passed @ np.diff(self.breakpoints)
+        wanted = self.location[draws] + self.scale[draws] * logits[:, None]
+        passed = (wanted - self.heights[:-1, draws]) / self.climbs[:, draws]
+        lengths = np.diff(self.breakpoints)[:, None, None]
+        lower, upper = np.zeros_like(lengths), np.ones_like(lengths)
+        lower[0], upper[-1] = -np.inf, np.inf
+        return self.breakpoints[0] + (passed.clip(lower, upper) * lengths).sum(0).T
 
     def means(self) -> Any:
-        """Give the label's mean (rows, draws)."""
+        """Give the label's mean (draws, rows)."""
         least, lengths, jumps = self.rises
-        z = (self.location[..., None] - self.heights) / self.scale[..., None]
+        z = (self.location - self.heights) / self.scale
         softplus = z.clip(min=0) + np.log(1 + np.exp(-abs(z)))
-        integrals = (softplus[..., :-1] - softplus[..., 1:]) * self.scale[..., None]
-        return least + (integrals / self.climbs).clip(0, 1) @ lengths + expit(z) @ jumps
+        exceeding = ((softplus[:-1] - softplus[1:]) * self.scale / self.climbs).clip(0, 1)
+        leaps = (jumps[i] * expit(z[i]) for i in np.flatnonzero(jumps))
+        return sum(leaps, least + (exceeding * lengths[:, None, None]).sum(0))
 
 
 def _snap(support: Support, continuous: Any) -> Any:

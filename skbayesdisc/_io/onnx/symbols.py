@@ -87,7 +87,13 @@ class Symbol(NDArrayOperatorsMixin):
         if np.array_equal(indices, np.arange(self.shape[axis])) and self.shape[axis]:
             return self
         indices = np.asarray(indices).astype(np.int64, casting="same_kind")
-        return Symbol(self.like.take(indices, axis), "Gather", self, indices, axis=axis)
+        like = self.like.take(indices, axis)
+        if (axis, self.ndim, indices.ndim) == (1, 2, 1):
+            # Columns of a table, which Gather would copy cell by cell, far more slowly.
+            shape = np.concatenate([sizes(self)[:1], [1]])
+            every_row = Symbol(like.astype(np.int64), "Expand", indices, shape)
+            return _take_along_axis(self, every_row, 1)
+        return Symbol(like, "Gather", self, indices, axis=axis)
 
     def clip(self, min: Any = None, max: Any = None) -> Any:
         """Limit the values. Unlike ONNX's Clip, this takes arrays as limits, and keeps NaN."""
@@ -166,9 +172,8 @@ def _fmax(array: Symbol, floor: float) -> Symbol:
 
 def _interp(x: Symbol, knots: np.ndarray, values: np.ndarray) -> Any:
     """Give ``np.interp`` as a sum of ramps. Equal knots must have equal values."""
-    ramps = (x[..., None].clip(knots[:-1], knots[1:]) - knots[:-1]) / np.diff(knots).clip(
-        min=1e-300
-    )
+    widths = np.diff(knots).clip(min=1e-300)
+    ramps = (x[..., None].clip(knots[:-1], knots[1:]) - knots[:-1]) / widths
     return values[0] + (ramps * np.diff(values)).sum(-1)
 
 
@@ -177,14 +182,6 @@ def _maxima_of_runs(array: Symbol, starts: np.ndarray, axis: int) -> Symbol:
     lasts = np.r_[starts[1:], array.shape[axis]] - 1
     runs = np.minimum(starts[:, None] + np.arange((lasts - starts).max() + 1), lasts[:, None])
     return array.take(runs, axis).max(axis + 1) if runs.shape[1] > 1 else array.take(starts, axis)
-
-
-def _running_maxima(array: Any, axis: int) -> Any:
-    """Give ``np.maximum.accumulate``, by looking back twice as far at each step."""
-    positions = np.arange(array.shape[axis])
-    for step in range((len(positions) - 1).bit_length()):
-        array = np.maximum(array, array.take((positions - 2**step).clip(min=0), axis))
-    return array
 
 
 _OPERATORS = {  # The universal functions that are one operator each.
@@ -202,7 +199,6 @@ _COMPOUNDS: dict[str, Callable[..., Any]] = {
     "full_like": _full_like,
     "interp": _interp,
     "logit": lambda p: np.log(p / (1 - p)),
-    "maximum.accumulate": _running_maxima,
     "maximum.reduceat": _maxima_of_runs,
     "sort": _sort,
     "stack": _stack,
