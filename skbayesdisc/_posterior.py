@@ -6,17 +6,18 @@ float64 keeps a row's prediction the same, alone or among others, to far better 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from skbayesdisc._model.coded import CodedDraws, decoded
 from skbayesdisc._model.model import Model
-from skbayesdisc._model.network import first_values
+from skbayesdisc._model.network import Layer, first_values
 from skbayesdisc._novelty import Novelty
 from skbayesdisc._records import Record
 from skbayesdisc._runtime import threads
@@ -60,14 +61,19 @@ class Component(Record, kind="component"):
         """The parameters as float32, of shape (draws, n_parameters)."""
         return decoded(self.parameters)
 
-    def predictives(self, matrix: np.ndarray, inputs: np.ndarray) -> Iterator[Any]:
-        """Yield the predictive of a few draws at a time, given rows as read and as encoded."""
-        network, rows = self.model.network, torch.from_numpy(inputs)
+    def predictives(
+        self, matrix: np.ndarray, inputs: np.ndarray, n_variants: int = 1
+    ) -> Iterator[Any]:
+        """Yield the predictive of a few draws at a time, given rows as read and as encoded.
+
+        It saves time to say that they are ``n_variants`` copies of some rows, with few changes.
+        """
+        network, first_layer = self.model.network, _first_layer(inputs, n_variants)
         novel = None if self.novelty is None else self.novelty.inputs(matrix)
         beyond = None if self.trend is None else self.trend.inputs(matrix)
         # Weights are read once, so need the cache less than units do. For one row, this discount
         # makes a default model one block, which nearly halves the time.
-        floats_per_draw = len(rows) * max(network.sizes[1:]) + network.n_parameters // 4
+        floats_per_draw = len(inputs) * max(network.sizes[1:]) + network.n_parameters // 4
         step = max(1, _FLOATS_PER_BLOCK // floats_per_draw)
         draws = torch.from_numpy(np.require(self.draws, requirements="W"))  # Or torch would warn.
         layers, own = network.layers(draws), self.model.likelihood_parameters(draws).double()
@@ -75,7 +81,7 @@ class Component(Record, kind="component"):
             block = slice(start, start + step)
             # Layer by layer, the copy to float64 also makes the first weights one matrix.
             first, *later = ((w[block].double(), b[block].double()) for w, b in layers)
-            values = first_values(first, rows)
+            values = first_layer(first)
             if self.novelty is not None and novel is not None:
                 weights = torch.from_numpy(self.novelty.weights[block].astype(np.float64))
                 values += weights @ torch.from_numpy(novel).T
@@ -146,7 +152,7 @@ class Posterior(Record, kind="posterior"):
                 by_schema = dict(zip(schemas, matrices, strict=True))
                 yield slice(start, start + step), self.blocks(by_schema)
 
-    def blocks(self, matrices: dict[Schema, np.ndarray]) -> Iterator[Block]:
+    def blocks(self, matrices: dict[Schema, np.ndarray], n_variants: int = 1) -> Iterator[Block]:
         """Yield all draws' blocks for a few rows, given as each of the `schemas` has read them."""
         schema = encoder = None
         for component, weight in zip(self.components, self.weights.tolist(), strict=True):
@@ -154,6 +160,22 @@ class Posterior(Record, kind="posterior"):
                 schema, encoder = component.schema, component.encoder
                 matrix = matrices[schema]
                 inputs = encoder.transform(matrix)
-            predictives = component.predictives(matrix, inputs)
+            predictives = component.predictives(matrix, inputs, n_variants)
             for predictive in component.model.likelihood.reweighted(predictives):
                 yield weight / len(component.draws), predictive
+
+
+def _first_layer(inputs: np.ndarray, n_variants: int) -> Callable[[Layer], Tensor]:
+    """Give `first_values` at these inputs. Those that the variants share are multiplied once."""
+    rows = torch.from_numpy(inputs)
+    if n_variants == 1:
+        return partial(first_values, inputs=rows)
+    variants = rows.unflatten(0, (n_variants, -1))
+    changed = (variants != variants[0]).flatten(0, 1).any(0).nonzero()[:, 0]
+    shared, own = variants[0].index_fill(1, changed, 0), rows[:, changed].T
+
+    def values(layer: Layer) -> Tensor:
+        result = (layer[0][..., changed] @ own).unflatten(-1, (n_variants, -1))
+        return result.add_(first_values(layer, shared).unsqueeze(-2)).flatten(-2)
+
+    return values

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -119,18 +118,22 @@ def effect(
 
     try:
         if values is None:
-            own = rows.fields(schema, position)[:, 0]
+            own = rows.fields(position)[schema][:, 0]
             if isinstance(reader := schema.reader(position), Date):
                 own = reader.seconds(table.cells(position, reader.zone))
             grid, cells = _grid(reader, own, grid_resolution)
         else:
             grid = _given(values, schema.reader(position))
             cells = grid[:, None]
-        changed = (rows.replaced(position, partial(_fields, rows, c)) for c in cells)
-        totals = [sum(c.take(b).predictions().sum(-1) for b in c.batches()) for c in changed]
+        usual = rows.fields(position)
+        tried = [{s: _fields(s, position, each, usual[s]) for s in usual} for each in cells]
     except ColumnError as error:
         raise ValueError(f"{table.describe(position)} {error}") from None
-    draws = np.stack(totals, axis=1) / len(table)
+    totals: Any = 0
+    for batch in rows.batches(len(tried)):
+        changes = [{position: {s: fields[s][batch] for s in fields}} for fields in tried]
+        totals += rows.take(batch).predictions(changes).sum(-1)
+    draws = totals.swapaxes(1, 2) / len(table)
     draws = draws if is_classifier(estimator) else draws[..., 0]
     average, draws = np.average(draws, 0, posterior.draw_weights), draws[posterior.resampled()]
     interval = np.moveaxis(np.quantile(draws, levels, axis=0, method="weibull"), 0, -1)
@@ -201,13 +204,13 @@ def _given(values: Any, reader: Reader) -> np.ndarray:
     return fields[:, 0] if is_number else cells.array
 
 
-def _fields(rows: Rows, cells: np.ndarray, schema: Schema, column: int) -> np.ndarray:
+def _fields(schema: Schema, column: int, cells: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """Read cells for a column. A bare number leaves each row its unit, or its further numbers."""
     fields = schema.reader(column).read(Cells(cells)).fields
     if schema.direct and np.isnan(fields).any():
         raise ColumnError("cannot have a gap, which only preprocessing='auto' accepts.")
     if cells.dtype.kind != "f" or np.isnan(cells).any():
-        return fields
-    own = rows.fields(schema, column)
+        return np.broadcast_to(fields, usual.shape)
+    own = usual.copy()
     own[:, 0] = cells
     return own

@@ -105,10 +105,11 @@ def importance(
     squares = np.zeros(table.n_columns)
     products = np.zeros((len(partners), len(draws), table.n_columns))
     for batch in rows.batches():
-        some, fields = rows.take(batch), donors.take(batch).fields
-        before = some.predictions()
+        some, others = rows.take(batch), donors.take(batch)
+        before = some.predictions([{}])
         for column in used:
-            d = (some.replaced(column, fields).predictions() - before).reshape(len(draws), -1)
+            after = some.predictions([{column: others.fields(column)}])
+            d = (after - before).reshape(len(draws), -1)
             squares[column] += np.square(weights @ d).sum()
             products[..., column] += [np.einsum("si,si->s", d[draws], d[t]) for t in partners]
 

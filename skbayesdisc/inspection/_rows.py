@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +18,15 @@ from skbayesdisc._tables.table import Table
 
 _FLOATS_PER_BATCH = 2**18  # Of draws times outputs times rows: 1,024 rows of a default model.
 
+Fields = dict[Schema, np.ndarray]  # As each schema reads them: (rows, fields).
+Change = dict[int, Fields]  # The fields to put in some columns.
+
 
 class Rows(NamedTuple):
     """The fields of some rows, as each of a posterior's schemas reads them."""
 
     posterior: Posterior
-    matrices: dict[Schema, np.ndarray]
+    matrices: Fields
 
     @classmethod
     def read(cls, posterior: Posterior, table: Table) -> Rows:
@@ -34,30 +37,31 @@ class Rows(NamedTuple):
         """Keep some rows."""
         return Rows(self.posterior, {s: matrix[rows] for s, matrix in self.matrices.items()})
 
-    def batches(self) -> Iterator[slice]:
+    def batches(self, n_variants: int = 1) -> Iterator[slice]:
         """Split the rows so that the `predictions` of a part take little memory."""
-        size = _FLOATS_PER_BATCH // (self.posterior.n_draws * self.posterior.n_outputs)
-        return gen_batches(len(next(iter(self.matrices.values()))), max(size, 1))
+        floats_per_row = n_variants * self.posterior.n_draws * self.posterior.n_outputs
+        n_rows = len(next(iter(self.matrices.values())))
+        return gen_batches(n_rows, max(_FLOATS_PER_BATCH // floats_per_row, 1))
 
-    def fields(self, schema: Schema, column: int) -> np.ndarray:
-        """Give a copy of a column's fields (rows, fields)."""
-        return self.matrices[schema][:, schema.fields_of(column)]
+    def fields(self, column: int) -> Fields:
+        """Give a copy of a column's fields."""
+        return {s: matrix[:, s.fields_of(column)] for s, matrix in self.matrices.items()}
 
-    def replaced(self, column: int, fields: Callable[[Schema, int], np.ndarray]) -> Rows:
-        """Give the rows with other `fields` in one column."""
-        matrices = {schema: matrix.copy() for schema, matrix in self.matrices.items()}
-        for schema, matrix in matrices.items():
-            matrix[:, schema.fields_of(column)] = fields(schema, column)
-        return Rows(self.posterior, matrices)
-
-    def predictions(self) -> np.ndarray:
-        """Give each draw's probabilities or mean label, of shape (draws, classes or 1, rows)."""
+    def predictions(self, changes: Sequence[Change]) -> np.ndarray:
+        """Give the probabilities or mean labels (draws, classes or 1, changes, rows)."""
+        matrices = {}
+        for schema, matrix in self.matrices.items():
+            variants = np.tile(matrix, (len(changes), 1, 1))
+            for variant, change in zip(variants, changes, strict=True):
+                for column, fields in change.items():
+                    variant[:, schema.fields_of(column)] = fields[schema]
+            matrices[schema] = variants.reshape(-1, matrix.shape[1])
         with threads(one=False):
             parts = [
                 predictive.means()[:, None] if isinstance(predictive, Forecast) else predictive
-                for _, predictive in self.posterior.blocks(self.matrices)
+                for _, predictive in self.posterior.blocks(matrices, len(changes))
             ]
-            return torch.cat(parts).numpy()
+            return torch.cat(parts).unflatten(-1, (len(changes), -1)).numpy()
 
 
 def checked_table(estimator: Any, X: Any) -> Table:
