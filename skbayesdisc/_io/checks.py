@@ -17,7 +17,8 @@ def check_fit(posterior: Posterior, checkpoint: Checkpoint, attributes: Mapping[
     if any(map(is_missing, attributes.get("classes_", ()))):
         raise ValueError("one of its classes is missing")
     for array in (*_arrays(posterior), *checkpoint.values()):
-        if array.dtype.kind not in "biufU" or (array.dtype.kind == "f" and not _finite(array)):
+        kind = array.dtype.kind
+        if kind not in "biufU" or (kind == "f" and not np.isfinite(array).all()):
             raise ValueError("one of its arrays holds something other than finite numbers")
     n_columns = attributes["n_features_in_"]
     for component in posterior.components:
@@ -30,10 +31,6 @@ def check_fit(posterior: Posterior, checkpoint: Checkpoint, attributes: Mapping[
         matrix = np.zeros((2, len(component.schema.columns))) + np.array([[0], [np.nan]])
         with threads(one=True):
             next(component.predictives(matrix, component.encoder.transform(matrix)))
-
-
-def _finite(array: np.ndarray) -> bool:
-    return bool(np.isfinite(array).all())
 
 
 def _arrays(value: Any) -> Iterator[np.ndarray]:

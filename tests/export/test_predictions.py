@@ -17,6 +17,7 @@ from skbayesdisc import to_onnx
 from skbayesdisc._io.onnx.columns import REFUSALS
 from skbayesdisc._model.activations import ACTIVATIONS
 from skbayesdisc._records import Record
+from skbayesdisc.inspection import effect
 from tests import common
 from tests.common import blobs, discretized, ensemble, frame, lie, lie_regressor
 from tests.export.serving import assert_same, run, session_of
@@ -204,6 +205,36 @@ def test_a_regressor_gives_the_quantiles_that_were_asked_for():
     assert list(run(session_of(model, quantiles=[]), X)) == ["mean"]
     with pytest.raises(ValueError, match="above 0 and below 1"):
         to_onnx(model, quantiles=[5, 95])
+
+
+@pytest.mark.parametrize("make", SIX)
+def test_one_exported_draw_is_one_of_the_models_and_more_than_it_has_are_all(make):
+    (model, _), (X, _) = served(make), table(20)
+    X.loc[0, "size"], X.loc[1, "colour"] = 30, "mauve"  # The draw's own doubt must go with it.
+    [one, *_] = run(session_of(model, n_draws=1), X).values()
+    if is_classifier(model):
+        assert abs(model.sample_proba(X) - one).max(axis=(1, 2)).min() < 1e-4
+    else:
+        means = effect(model, X[:1], "size", values=[30]).draws
+        assert abs(means - one[0]).min() < 1e-4
+    assert to_onnx(model, n_draws=10**6) == to_onnx(model)
+
+
+@pytest.mark.parametrize("params", [{}, {"preprocessing": None}], ids=str)
+@pytest.mark.parametrize("make", [lie, lie_regressor])
+def test_chosen_draws_are_nearer_to_the_model_than_random_ones(make, params):
+    X, y = blobs(100)
+    model = make(n_draws=128, **params).fit(X, y)
+    if is_classifier(model):
+        draws = model.sample_proba(X)
+    else:
+        draws = np.hstack([effect(model, [row], 0, values=row[:1]).draws for row in X])
+    [chosen, *_] = run(session_of(model, n_draws=8), X).values()
+    by_chance = draws.var(axis=0).mean() / 8
+    assert 0 < np.square(chosen - draws.mean(axis=0)).mean() < by_chance / 3
+    assert to_onnx(model, n_draws=8).ByteSize() < to_onnx(model).ByteSize() / 2
+    with pytest.raises(ValueError, match="n_draws == 0, must be >= 1"):
+        to_onnx(model, n_draws=0)
 
 
 def test_a_gap_that_python_refuses_gives_no_number():

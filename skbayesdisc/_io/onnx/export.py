@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skbayesdisc._estimators.base import PosteriorEstimator, column_names
@@ -15,6 +17,7 @@ from skbayesdisc._estimators.columns import column_kinds
 from skbayesdisc._estimators.parameters import quantile_levels
 from skbayesdisc._io.onnx import columns, graph, labels, networks
 from skbayesdisc._io.onnx.symbols import Symbol
+from skbayesdisc._io.onnx.thinning import thinned
 from skbayesdisc._posterior import Posterior
 from skbayesdisc._tables.findings import describe
 from skbayesdisc._tables.schema import Schema
@@ -24,7 +27,9 @@ _ROWS_PER_CHUNK = 128  # Fewer slow the products down, and more take the units o
 _OUTPUTS = "probabilities", "mean", "quantiles"
 
 
-def to_onnx(estimator: Any, *, quantiles: ArrayLike = (0.05, 0.5, 0.95)) -> Any:
+def to_onnx(
+    estimator: Any, *, quantiles: ArrayLike = (0.05, 0.5, 0.95), n_draws: int | None = None
+) -> Any:
     """Export a fitted estimator as an ONNX model, which predicts without torch.
 
     The graph holds all that predictions use: the reading of gaps and levels, the encoder, every
@@ -36,7 +41,10 @@ def to_onnx(estimator: Any, *, quantiles: ArrayLike = (0.05, 0.5, 0.95)) -> Any:
     estimator : estimator
         Any of this package's estimators, fitted on numbers and categories.
     quantiles : array-like of shape (n_quantiles,), default=(0.05, 0.5, 0.95)
-        A regressor's levels. With none, its graph gives the mean alone, several times as fast.
+        A regressor's levels. With none, its graph gives the mean alone.
+    n_draws : int, default=None
+        The most draws to export; None means all. Fewer are quicker on many rows, and are chosen to
+        predict nearly as all do. :doc:`/benchmarks/serving` has what they cost in accuracy.
 
     Returns
     -------
@@ -67,13 +75,16 @@ def to_onnx(estimator: Any, *, quantiles: ArrayLike = (0.05, 0.5, 0.95)) -> Any:
     check_is_fitted(estimator)
     posterior, levels = estimator.posterior_, quantile_levels(quantiles)
     inputs, matrices = _read(posterior, column_names(estimator))
+    if n_draws is not None:
+        posterior = thinned(posterior, check_scalar(n_draws, "n_draws", Integral, min_val=1))
     ends = np.cumsum([matrix.shape[1] for matrix in matrices.values()]).tolist()
     spans = dict(zip(matrices, map(slice, [0, *ends], ends), strict=True))
     classifies = is_classifier(estimator)
+    # A probability needs 1e-4, which float32 gives twice as fast. A label may be of any size.
+    dtype = np.float32 if classifies else np.float64
 
     def predict(fields: Any) -> Any:
-        # A probability needs 1e-4, which float32 gives twice as fast. A label may be of any size.
-        dtype, outputs, encoded = np.float32 if classifies else np.float64, [], {}
+        outputs, encoded = [], {}
         for component in posterior.components:
             matrix = fields[:, spans[component.schema]] if len(spans) > 1 else fields
             if (key := (component.schema, component.encoder)) not in encoded:
