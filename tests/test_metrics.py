@@ -12,6 +12,7 @@ from skbayesdisc.metrics import (
     risk_coverage_auc,
     risk_coverage_curve,
 )
+from tests.common import lie_regressor
 
 each_metric = pytest.mark.parametrize("metric", [calibration_error, risk_coverage_auc])
 
@@ -127,3 +128,12 @@ def test_an_interval_holds_its_ends():
     assert interval_coverage([0, 1, 2, 3], [[0, 2]] * 4, sample_weight=[1, 1, 1, 3]) == 0.5
     with pytest.raises(ValueError, match="lower ends, then"):
         interval_coverage([0], [[1, -1]])
+
+
+@pytest.mark.parametrize("score", [crps, interval_coverage])
+def test_a_scorer_of_numbers_says_what_it_lacks(score):
+    X, y = load_iris(return_X_y=True)
+    with pytest.raises(TypeError, match="for regressors; got a GaussianNB"):
+        score(GaussianNB().fit(X, y), X, y)
+    with pytest.raises(TypeError, match="give their labels"):
+        score(lie_regressor().fit(X, y), X)

@@ -84,7 +84,7 @@ def test_models_that_cannot_be_drawn_are_refused():
     model = lie().fit(X, y)
     with pytest.raises(TypeError, match="has no codebook"):
         CodebookDisplay.from_estimator(model)
-    with pytest.raises(ValueError, match="exactly 2 features; X has 3"):
+    with pytest.raises(ValueError, match="exactly 2 features; the model has 3"):
         UncertaintyDisplay.from_estimator(model, X)
     with pytest.raises(ValueError, match="preprocessing=None"):
         FilterDisplay.from_estimator(model)
@@ -101,7 +101,7 @@ def test_maps_name_the_cause_of_a_refusal():
     with pytest.raises(ValueError, match="'colour' is read as 'category'"):
         UncertaintyDisplay.from_estimator(lie().fit(X, y), X)
     X = X.assign(weight=X["size"] ** 2)
-    with pytest.raises(ValueError, match="exactly 2 features; X has 3"):
+    with pytest.raises(ValueError, match="exactly 2 features; the model has 3"):
         UncertaintyDisplay.from_estimator(lie().fit(X, y), X)
 
 
@@ -201,3 +201,12 @@ def test_plot_takes_the_axes_by_position():
         RiskCoverageDisplay.from_estimator(model, X, y),
     ):
         assert display.plot(pair[0]).ax_ is pair[0]
+
+
+def test_a_very_long_name_leaves_the_panel_its_room():
+    X, y = frame()
+    X = X.rename(columns={"size": "Q7: " + "how often in the last two weeks " * 5 + "tired?"})
+    display = ImportanceDisplay.from_estimator(lie().fit(X, y), X, n_samples=20)
+    display.figure_.canvas.draw()
+    assert display.ax_.get_position().width > 0.4
+    assert any(t[:3] + t[-6:] == "Q7:tired?" for t in texts(display.ax_.get_yticklabels()))

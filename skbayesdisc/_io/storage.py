@@ -138,7 +138,8 @@ def _describe(estimator: Any, predict_only: bool) -> dict[str, Any]:
     """Describe an estimator, fitted or not."""
     name = type(estimator).__name__
     if _CLASSES.get(name) is not type(estimator):
-        raise TypeError(f"save takes this package's own estimators; got a {name}. Use joblib.dump.")
+        advice = "Use joblib.dump" if hasattr(estimator, "fit") else "The path comes second"
+        raise TypeError(f"save takes this package's own estimators; got a {name}. {advice}.")
     parameters = estimator.get_params(deep=False)
     template = parameters.pop("estimator", None)
     entry: dict[str, Any] = {"class": name, "parameters": parameters}

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
@@ -18,6 +20,7 @@ from skbayesdisc._tables.readers.category import Category
 from skbayesdisc._tables.readers.date import Date
 from skbayesdisc._tables.readers.numerals import plain_number
 from skbayesdisc._tables.schema import Schema
+from skbayesdisc._tables.table import Frame
 from skbayesdisc.inspection._rows import Rows, checked_table
 
 _ENDS = 0.02, 0.98  # Beyond these quantiles a few outliers would take most of the grid.
@@ -121,7 +124,8 @@ def effect(
             own = rows.fields(position)[schema][:, 0]
             if isinstance(reader := schema.reader(position), Date):
                 own = reader.seconds(table.cells(position, reader.zone))
-            grid, cells = _grid(reader, own, grid_resolution)
+            dtype = table.dtypes[position] if isinstance(table, Frame) else None
+            grid, cells = _grid(reader, own, grid_resolution, dtype)
         else:
             grid = _given(values, schema.reader(position))
             cells = grid[:, None]
@@ -151,11 +155,11 @@ def _position(column: Any, names: list[str]) -> int:
     )
 
 
-def _grid(reader: Reader, own: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+def _grid(reader: Reader, own: np.ndarray, size: int, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
     """Choose values from a column's first field, and the cells (values, rows or 1) for each."""
     known, n_gaps = own[~np.isnan(own)], int(np.isnan(own).any())
     if isinstance(reader, Category):
-        levels = np.array(_commonest(reader, known, size) + [None] * n_gaps, object)
+        levels = np.array(_commonest(reader, known, size, dtype) + [None] * n_gaps, object)
         return levels, levels[:, None]
     if reader.column_kind == "text" or not len(known):
         problem = "holds free text" if len(known) else "is empty in X"
@@ -175,11 +179,20 @@ def _grid(reader: Reader, own: np.ndarray, size: int) -> tuple[np.ndarray, np.nd
     return _dates(grid), _dates(grid[:, None])
 
 
-def _commonest(reader: Category, numbers: np.ndarray, size: int) -> list[Any]:
-    """List the levels that most rows have: numbers by size, then the rest by the alphabet."""
+def _commonest(reader: Category, numbers: np.ndarray, size: int, dtype: Any) -> list[Any]:
+    """List the levels that most rows have: in an ordered dtype's order, or else by `_by_size`."""
     counts = np.bincount(numbers[numbers >= 0].astype(int), minlength=len(reader.levels))
-    levels = [reader.levels[i] for i in np.argsort(-counts, kind="stable")[:size]]
-    return sorted(levels, key=lambda s: (np.inf if (n := plain_number(s)) is None else n, s))
+    kept = np.argsort(-counts, kind="stable")[:size].tolist()
+    ordered = Cells(np.fromiter(dtype.categories if isinstance(dtype, nw.Enum) else [], object))
+    ranks = {level: rank for rank, level in enumerate(reader.read(ordered).fields[:, 0])}
+    kept.sort(key=lambda i: (ranks.get(i, np.inf), _by_size(reader.levels[i])))
+    return [reader.levels[i] for i in kept]
+
+
+def _by_size(level: str) -> tuple[float, list[Any]]:
+    """Sort numbers first, then text by the alphabet and its own numbers: "5-9" before "10-19"."""
+    number, parts = plain_number(level), re.split(r"(\d+)", level.casefold())
+    return np.inf if number is None else number, [int(p) if p.isdecimal() else p for p in parts]
 
 
 def _dates(seconds: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
@@ -59,7 +59,7 @@ def crps(
     """
     if isinstance(y_true, BaseEstimator):
         levels = _midpoints(_N_LEVELS) if quantiles is None else quantiles
-        regressor, rows = _last_step(y_true, y_pred)
+        regressor, rows = _regressor(y_true, y_pred, y)
         predicted = regressor.predict_quantiles(rows, levels)
         return -crps(y, predicted, quantiles=levels, sample_weight=sample_weight)
     truth, predicted = _check_pair(y_true, y_pred, y)
@@ -113,7 +113,7 @@ def interval_coverage(
     0.5
     """
     if isinstance(y_true, BaseEstimator):
-        regressor, rows = _last_step(y_true, y_pred)
+        regressor, rows = _regressor(y_true, y_pred, y)
         intervals = regressor.predict_interval(rows, coverage=coverage)
         return interval_coverage(y, intervals, sample_weight=sample_weight)
     truth, ends = _check_pair(y_true, y_pred, y)
@@ -127,12 +127,17 @@ def _midpoints(n: int) -> np.ndarray:
     return (np.arange(n) + 0.5) / n
 
 
-def _last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
+def _regressor(estimator: Any, X: Any, y: Any) -> tuple[Any, Any]:
     """Reach through searches and pipelines, which pass on only scikit-learn's own methods."""
     estimator = getattr(estimator, "best_estimator_", estimator)
-    if not isinstance(estimator, Pipeline):
-        return estimator, X
-    return _last_step(estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X)
+    if isinstance(estimator, Pipeline):
+        rows = estimator[:-1].transform(X) if len(estimator) > 1 else X
+        return _regressor(estimator[-1], rows, y)
+    if is_classifier(estimator):
+        raise TypeError(f"This score is for regressors; got a {type(estimator).__name__}.")
+    if y is None:
+        raise TypeError("After an estimator and its rows, give their labels y.")
+    return estimator, X
 
 
 def _check_pair(y_true: Any, y_pred: ArrayLike, extra: Any) -> tuple[np.ndarray, np.ndarray]:

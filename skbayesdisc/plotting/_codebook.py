@@ -65,7 +65,10 @@ class CodebookDisplay:
         """
         members = members_of(estimator)
         if not hasattr(members[0], "codebook_"):
-            raise TypeError(f"A {type(members[0]).__name__} has no codebook.")
+            raise TypeError(
+                f"This {type(members[0]).__name__} has no codebook. The discretized estimators "
+                "have one, unless they were saved with predict_only=True."
+            )
         codebook = members[0].codebook_
         codes = np.concatenate([member.code_ for member in members])
         usage = np.bincount(codes, minlength=len(codebook["values"])) / len(codes)

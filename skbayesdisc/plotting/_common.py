@@ -6,6 +6,13 @@ from sklearn.utils.validation import check_is_fitted
 
 # For a label that holds a user's name: matplotlib would take "cost_$_per_$" for a formula.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_MOST_LETTERS = 40  # A longer name would leave a panel no room.
+
+
+def short(name: Any) -> str:
+    """Cut the middle out of a long name, since a survey's questions often differ only at an end."""
+    text, half = str(name), _MOST_LETTERS // 2
+    return text if len(text) <= _MOST_LETTERS else f"{text[: half - 1]}\u2026{text[-half:]}"
 
 
 def legend_label(name: Any) -> str:

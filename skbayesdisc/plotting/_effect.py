@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from skbayesdisc._tables.cells import is_missing
 from skbayesdisc.inspection import Effect, effect
-from skbayesdisc.plotting._common import AS_TEXT, legend_label, new_axes
+from skbayesdisc.plotting._common import AS_TEXT, legend_label, new_axes, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,7 +116,7 @@ class EffectDisplay:
         values = self.effect.grid_values
         is_scale = values.dtype.kind == "M" or (values.dtype.kind == "f" and len(values) > _FEW)
         (self._draw_curves if is_scale else self._draw_levels)(curves)
-        self.ax_.set_xlabel(self.effect.feature_name, **AS_TEXT)
+        self.ax_.set_xlabel(short(self.effect.feature_name), **AS_TEXT)
         self.ax_.set_ylabel(title, **AS_TEXT)
         if len(curves) > 1:
             self.ax_.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
@@ -138,7 +138,7 @@ class EffectDisplay:
         target = labels[1] if target is None else target
         if target not in labels:
             raise ValueError(f"target must be one of the classes {labels}; got {target!r}.")
-        return f"Probability of {target}", {"": curves[:, labels.index(target)]}
+        return f"Probability of {short(target)}", {"": curves[:, labels.index(target)]}
 
     def _draw_levels(self, curves: dict[str, np.ndarray]) -> None:
         places = np.arange(len(self.effect.grid_values))
@@ -191,5 +191,4 @@ def _offsets(n_classes: int) -> np.ndarray:
 def _level_name(value: Any) -> str:
     if is_missing(value):
         return _GAP
-    name = f"{value:.12g}" if isinstance(value, float) else str(value)
-    return name if len(name) <= _LETTERS_ACROSS else name[:_LETTERS_ACROSS] + "..."
+    return f"{value:.12g}" if isinstance(value, float) else short(value)

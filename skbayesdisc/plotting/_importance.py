@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_scalar
 
 from skbayesdisc.inspection import Importance, importance
-from skbayesdisc.plotting._common import AS_TEXT, new_axes
+from skbayesdisc.plotting._common import AS_TEXT, new_axes, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -104,12 +104,12 @@ class ImportanceDisplay:
         names, average, interval, _ = self.importance
         shown = np.argsort(-average, kind="stable")[:max_features]
         places, (lower, upper) = np.arange(len(shown)), interval[shown].T
-        self.ax_ = new_axes(figsize=(6.4, 1.2 + 0.28 * len(shown))) if ax is None else ax
+        self.ax_ = new_axes(figsize=(7, 1.2 + 0.28 * len(shown))) if ax is None else ax
         self.figure_ = self.ax_.figure
         colours = ["C0" if end > 0 else "0.6" for end in lower]
         self.bars_ = self.ax_.hlines(places, lower, upper, colours, linewidth=2)
         self.markers_ = self.ax_.scatter(average[shown], places, c=colours, zorder=3, clip_on=False)
-        self.ax_.set_yticks(places, names[shown], **AS_TEXT)
+        self.ax_.set_yticks(places, list(map(short, names[shown])), **AS_TEXT)
         self.ax_.set_xlabel(f"Change in {self.quantity} when shuffled", **AS_TEXT)
         self.ax_.set(xlim=(0, None), ylim=(len(shown) - 0.5, -0.5))
         if len(shown) < len(names):

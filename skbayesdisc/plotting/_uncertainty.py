@@ -13,7 +13,7 @@ from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
 from skbayesdisc._estimators.base import column_names
 from skbayesdisc._predictive.uncertainty import Uncertainty
 from skbayesdisc.inspection._rows import checked_table
-from skbayesdisc.plotting._common import AS_TEXT, legend_label, new_axes
+from skbayesdisc.plotting._common import AS_TEXT, legend_label, new_axes, short
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -109,10 +109,10 @@ class UncertaintyDisplay:
         """
         check_scalar(grid_resolution, "grid_resolution", Integral, min_val=2)
         check_scalar(margin, "margin", Real, min_val=0)
-        if (n_columns := np.shape(X)[1:]) != (2,):
+        if (n_columns := getattr(estimator, "n_features_in_", 2)) != 2:
             raise ValueError(
-                f"A map needs exactly 2 features; X has {n_columns[0] if n_columns else 1}. Fit a "
-                "model on two columns, or draw one column's effect with EffectDisplay."
+                f"A map needs exactly 2 features; the model has {n_columns}. Fit a model on two "
+                "columns, or draw one column's effect with EffectDisplay."
             )
         table, names = checked_table(estimator, X), column_names(estimator)
         for column, kind in enumerate(estimator.column_kinds_):
@@ -167,8 +167,8 @@ class UncertaintyDisplay:
             unit = "variance" if self.regression else "nats"
             self.figure_.colorbar(self.surfaces_[-1], ax=axes, label=unit)
             axes.set_title(title)
-            axes.set_xlabel(self.feature_names[0], **AS_TEXT)
-            axes.set_ylabel(self.feature_names[1], **AS_TEXT)
+            axes.set_xlabel(short(self.feature_names[0]), **AS_TEXT)
+            axes.set_ylabel(short(self.feature_names[1]), **AS_TEXT)
             if self.points is not None:
                 self._scatter(axes, self.points)
         if self.points is not None and self.labels is not None:

@@ -72,6 +72,24 @@ def test_levels_that_are_numbers_are_in_their_order():
     assert effect(model, X, "floor").grid_values.tolist() == ["2", "9", "10"]
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series(["mild", "severe", "critical"]).astype(
+            pd.CategoricalDtype(["none", "mild", "severe", "critical"], ordered=True)
+        ),
+        pl.Series(["mild", "severe", "critical"], dtype=pl.Enum(["mild", "severe", "critical"])),
+        pd.Series(["5-9", "10-19", "100+"]),
+        pd.Series(["ward 2", "Ward 10", "x"]),
+    ],
+)
+def test_levels_keep_the_order_of_their_dtype_or_of_the_numbers_in_them(column):
+    X = column.to_frame("grade")
+    X = X[[2, 0, 1] * 20] if isinstance(X, pl.DataFrame) else X.take([2, 0, 1] * 20)
+    model = lie(categorical_features=["grade"]).fit(X, [0, 1, 1] * 20)
+    assert effect(model, X, "grade").grid_values.tolist() == column.to_list()
+
+
 def test_on_a_coarse_grid_of_dates_each_row_keeps_its_weekday():
     model, X = fitted(lie_regressor), table()[0]
     result = effect(model, X, "day", grid_resolution=3)
