@@ -46,7 +46,6 @@ class DiscretizedEstimator(NetworkEstimator):
 
     _rules: ClassVar[dict[str, rules.Rule]] = NetworkEstimator._rules | {
         "hidden_layer_sizes": rules.AUTO | NetworkEstimator._rules["hidden_layer_sizes"],
-        "activation": rules.AUTO | NetworkEstimator._rules["activation"],
         "n_bisections": rules.AUTO | rules.integer(1, 12),
         "prior_scale": rules.one_of("evidence") | rules.POSITIVE,
         "approximation": rules.one_of(*APPROXIMATIONS),
@@ -122,11 +121,7 @@ class DiscretizedEstimator(NetworkEstimator):
         n_rows = weights.sum() * (_CLASSES_A_NUMBER if is_regressor(self) else 1)
         return hidden_sizes(n_rows) if self.integration == "sample" else (32,)
 
-    def _activation(self, earlier: Component | None) -> str:
-        if self.activation != "auto":
-            return self.activation
-        if earlier is not None:
-            return earlier.model.network.activation
+    def _automatic_activation(self) -> str:
         # The report's quadratic models need a smooth loss.
         return "hard_mixed" if self.integration == "sample" else "mixed"
 

@@ -23,7 +23,7 @@ from skbayesdisc._inference.protocol import Result
 from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._posterior import Component
 from skbayesdisc._tables.encoder import Encoder
-from skbayesdisc._tables.enrichment import with_ramps
+from skbayesdisc._tables.enrichment import enrich_fully
 from skbayesdisc._tables.schema import Schema
 
 _SETTINGS = ("learning_rate", "noise_scale", "temperature", "prior_scale")
@@ -52,7 +52,7 @@ class LieEstimator(NetworkEstimator):
         self,
         hidden_layer_sizes: int | Sequence[int] | str = "auto",
         *,
-        activation: str = "relu",
+        activation: str = "auto",
         group: str = "affine",
         base_distribution: str = "auto",
         noise_scale: float | str = "auto",
@@ -110,7 +110,7 @@ class LieEstimator(NetworkEstimator):
         plain = super()._encoder(schema, matrix, weights)
         if schema.direct or not GROUPS[self.group].elementwise:  # Rotations cannot fade an input.
             return plain
-        return with_ramps(plain, matrix, weights)
+        return enrich_fully(plain, matrix, weights)
 
     def _hidden_sizes(
         self, weights: np.ndarray, likelihood: Likelihood, earlier: Component | None
@@ -121,6 +121,10 @@ class LieEstimator(NetworkEstimator):
         return automatic.hidden_sizes(
             n_rows, earlier.model.network.sizes[1:-1] if earlier else None
         )
+
+    def _automatic_activation(self) -> str:
+        # Sines and smooth units suit a table's columns. A matrix as it stands is often an image.
+        return "relu" if self.preprocessing is None else "hard_mixed"
 
     def _inference(self) -> LieRule:
         base = self.base_distribution
@@ -267,7 +271,7 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
         self,
         hidden_layer_sizes: int | Sequence[int] | str = "auto",
         *,
-        activation: str = "relu",
+        activation: str = "auto",
         group: str = "affine",
         base_distribution: str = "auto",
         noise_scale: float | str = "auto",

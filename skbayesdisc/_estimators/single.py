@@ -72,7 +72,7 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
     _grows: ClassVar[bool] = False  # Whether training can go on with more inputs and units.
     _rules: ClassVar[dict[str, rules.Rule]] = {
         "hidden_layer_sizes": rules.integer(1) | rules.sequence_of(rules.integer(1)),
-        "activation": rules.one_of(*ACTIVATIONS),
+        "activation": rules.AUTO | rules.one_of(*ACTIVATIONS),
         "tol": rules.number(0),
         "n_draws": rules.integer(1),
         "preprocessing": rules.one_of("auto", None),
@@ -226,8 +226,13 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
     ) -> tuple[int, ...]:
         return tuple(map(int, np.atleast_1d(self.hidden_layer_sizes)))
 
+    def _automatic_activation(self) -> str:
+        return "relu"
+
     def _activation(self, earlier: Component | None) -> str:
-        return self.activation
+        if self.activation != "auto":
+            return self.activation
+        return earlier.model.network.activation if earlier else self._automatic_activation()
 
     def _network(
         self,

@@ -91,8 +91,7 @@ class LieRule(Inference):
         activations = 3 * min(data.n_rows, self.batch_size) * sum(model.network.sizes)
         one_draw = 8 * model.n_parameters + activations
         one_run = (12 + scoring.N_DRAWS) * model.n_parameters + self.n_samples * one_draw
-        n_rungs = self.recipe.ladder(model).n_rungs
-        n_pilots = n_rungs * scoring.N_FOLDS if n_rungs > 1 else 0
+        n_pilots = ladder.N_RUNGS * scoring.N_FOLDS if self.recipe.adaptive else 0
         n_runs = max(n_members * self._n_runs(model), n_pilots)
         return n_runs * one_run + (n_members + 1) * self.n_draws * model.n_parameters
 
@@ -116,8 +115,7 @@ class LieRule(Inference):
             share = 1 / (1 + earlier.weight / float(data.weights.sum()))
         n_batches = math.ceil(data.n_rows / self.batch_size)
         n_epochs = self.n_epochs or math.ceil(n_steps / n_batches)
-        usual = automatic.learning_rate(self.recipe.group, n_epochs * n_batches)
-        rate = self.recipe.given.get("learning_rate", usual) * automatic.chunk_rate_factor(share)
+        rate = self.recipe.learning_rate(n_epochs * n_batches) * automatic.chunk_rate_factor(share)
         return Plan(n_epochs, self.batch_size, self.n_samples, rate, self.momentum, self.tol)
 
     def _score(
@@ -131,19 +129,19 @@ class LieRule(Inference):
     ) -> Scores:
         """Score the rungs on a stream's new chunk, or else on folds."""
         model, data, _ = problem
-        rungs = np.arange(self.recipe.ladder(model).n_rungs)
-        if len(rungs) == 1:
+        if not self.recipe.adaptive:
             return Scores(np.zeros(1), 0)
         if before and self.incremental and data.weights.sum() < _DWARFING * before.summary.weight:
+            rungs = np.arange(ladder.N_RUNGS)
             draws = _resumed(start, rungs, before, [checkpoint]).draw(scoring.N_DRAWS)
             return scoring.prequential(
                 model, draws, data, before.scores, before.summary.weight, generator
             )
-        return scoring.pilot(start, rungs, model, data, plan, generator)
+        return scoring.pilot(start, self.recipe, model, data, plan, generator)
 
     def _n_runs(self, model: Model) -> int:
         n_runs = automatic.n_runs(model.n_parameters, stream=self.incremental)
-        return min(n_runs, self.recipe.ladder(model).n_rungs)
+        return min(n_runs, self.recipe.n_rungs)
 
     def _place(self, scores: Scores, model: Model) -> tuple[np.ndarray, np.ndarray]:
         """Give the runs' positions and their shares of the draws.

@@ -14,14 +14,19 @@ from scipy.special import expit, softmax
 
 from skbayesdisc._inference.lie import GROUPS, automatic
 
+N_RUNGS = 5
+
 # Where widths are learned, a rung is more cautious by being hotter, which keeps its intervals wide;
 # a narrower prior would shrink them along with the weights. Only at variational Bayes does the
 # prior narrow, so that the last rung guesses. The rows count several times less on each rung.
-# With a fourth rung of 0.4 and 0.5, 90% intervals covered only half the truths at 50 rows.
 _TEMPERATURES = np.array([0.025, 0.07, 0.2, 0.9, 1])
 _SHARES_OF_COOLING = np.array([1, 1, 1, 0.5, 0])  # A large network needs cautious rungs too.
 _HOT_WIDTHS = np.array([0.9, 0.72, 0.7, 0.85, 0.25])
 _WIDTHS = np.array([1.4, 0.8, 0.45, 0.25, 0.1])  # For the rest. At 0.1 the hidden units die out.
+# Independent weights count every unit as a parameter, so a hot rung's draws narrow far too slowly
+# as the rows grow. The greatest temperature is therefore (50 / rows) ^ 0.8, down to the middle
+# rung's. Any colder at 50 rows, and 90% intervals cover only half the truths.
+_HOT_ROWS, _HEAT_POWER, _LEAST_HEAT = 50, 0.8, 0.2
 
 # Two rungs' scores differ by chance with the root of the rows. Dividing by about as much keeps near
 # ties mixed, and a mixture of a bold and a cautious rung mostly beats both.
@@ -38,25 +43,21 @@ class Ladder(NamedTuple):
 
     @classmethod
     def build(
-        cls, group: str, base: str, n_parameters: int, given: Mapping[str, float]
+        cls, group: str, base: str, n_parameters: int, weight: float, given: Mapping[str, float]
     ) -> "Ladder":
-        """Give five rungs, or one if the prior's scale is ``given``."""
+        """Give the rungs for rows of this total weight; one, if the prior's scale is ``given``."""
         temperature = automatic.scales(group, base, n_parameters, given).temperature
         if "prior_scale" in given:
             return cls(np.array([temperature]), np.ones(1))
         if GROUPS[group].learns_widths and base != "cauchy" and "temperature" not in given:
-            cooling = automatic.cooling(n_parameters) ** _SHARES_OF_COOLING
-            return cls(_TEMPERATURES * cooling, _HOT_WIDTHS)
-        return cls(np.full(len(_WIDTHS), temperature), _WIDTHS)
-
-    @property
-    def n_rungs(self) -> int:
-        """The number of rungs; their positions count from 0, the boldest."""
-        return len(self.widths)
+            hot = _TEMPERATURES * automatic.cooling(n_parameters) ** _SHARES_OF_COOLING
+            cooled = hot.clip(max=max((_HOT_ROWS / weight) ** _HEAT_POWER, _LEAST_HEAT))
+            return cls(cooled, _HOT_WIDTHS * np.sqrt(cooled / hot))  # The untempered prior stays.
+        return cls(np.full(N_RUNGS, temperature), _WIDTHS)
 
     def at(self, positions: np.ndarray) -> "Ladder":
-        """Give the settings at these positions."""
-        rungs = np.arange(self.n_rungs)
+        """Give the settings at these positions, which count from 0, the boldest rung."""
+        rungs = np.arange(len(self.widths))
         return Ladder(*(np.exp(np.interp(positions, rungs, np.log(values))) for values in self))
 
 

@@ -8,7 +8,8 @@ from skbayesdisc._inference.lie.group import Shapes, units
 from skbayesdisc._inference.protocol import Problem
 from skbayesdisc._model.model import Model
 
-_RAMP_GAIN = 0.7  # A column's eight ramps then weigh about half as much as its score.
+_DERIVED = "ramps", "normal_scores", "whitened", "components"  # The inputs made from others.
+_DERIVED_GAIN = 0.7  # A column's eight ramps, or its whitened copy, then weigh half its score.
 _NEW_INPUT_FACTOR = 4  # What sets new rows apart should be the first to explain how they differ.
 _RELEVANCE_POWER = 0.6  # 0.5 is the group lasso. Higher suits sparse tables, and harms dense ones.
 _LEAST_ENERGY = 0.02  # Over the mean. It leaves a faded input a third of the usual scale.
@@ -20,11 +21,11 @@ def shapes(model: Model) -> Shapes:
 
 
 def unit(problem: Problem) -> Tensor:
-    """Give the size of an ordinary value of each parameter. Ramps add no fan-in."""
+    """Give the size of an ordinary value of each parameter. Derived inputs add no fan-in."""
     model, data, layout = problem
     result = units(shapes(model), data.inputs)
-    ramps = layout.blocks == "ramps"
-    fan_in, gains = (~ramps).sum(), np.where(ramps, _RAMP_GAIN, 1)
+    derived = np.isin(layout.blocks, _DERIVED)
+    fan_in, gains = (~derived).sum(), np.where(derived, _DERIVED_GAIN, 1)
     weight, bias = model.network.layers(result)[0]
     weight.copy_(result.new_tensor(gains / np.sqrt(fan_in)))
     bias.fill_(1 / np.sqrt(fan_in))

@@ -13,7 +13,7 @@ from torch import Generator, Tensor
 from skbayesdisc._inference.lie import GROUPS, automatic, prior
 from skbayesdisc._inference.lie.distributions import base_distribution
 from skbayesdisc._inference.lie.group import Family, Group, Prior, units
-from skbayesdisc._inference.lie.ladder import Ladder
+from skbayesdisc._inference.lie.ladder import N_RUNGS, Ladder
 from skbayesdisc._inference.lie.rehearsal import DIAGONAL_SHARE, Rehearsal, fidelity
 from skbayesdisc._inference.lie.summary import Summary
 from skbayesdisc._inference.lie.training import Objective, Plan, train
@@ -41,13 +41,27 @@ class Recipe(NamedTuple):
         signs = f", signs={self.signs!r}" if self.group == "multiplicative" else ""
         return f"group={self.group!r}, base_distribution={self.base!r}{signs}"
 
+    @property
+    def n_rungs(self) -> int:
+        """The length of the `ladder`."""
+        return N_RUNGS if self.adaptive else 1
+
+    @property
+    def adaptive(self) -> bool:
+        """Whether the prior adapts to the rows, by the ladder and the inputs' relevance."""
+        return "prior_scale" not in self.given
+
+    def learning_rate(self, n_steps: int) -> float:
+        """Give the peak rate for a run of this length."""
+        return self.given.get("learning_rate", automatic.learning_rate(self.group, n_steps))
+
     def scales(self, model: Model) -> automatic.Scales:
         """Give the scales for a model of this size, before the ladder varies them."""
         return automatic.scales(self.group, self.base, model.n_parameters, self.given)
 
-    def ladder(self, model: Model) -> Ladder:
-        """Give the rungs for a model of this size."""
-        return Ladder.build(self.group, self.base, model.n_parameters, self.given)
+    def ladder(self, model: Model, weight: float) -> Ladder:
+        """Give the rungs for a model of this size, and rows of this total weight."""
+        return Ladder.build(self.group, self.base, model.n_parameters, weight, self.given)
 
 
 class Runs:
@@ -67,8 +81,8 @@ class Runs:
         self._model = model = problem.model
         self._generator, unit = generator, prior.unit(problem)
         noise, temperature, scale = recipe.scales(model)
-        self._temperatures, widths = map(unit.new_tensor, recipe.ladder(model).at(positions))
-        adaptive = "prior_scale" not in recipe.given
+        ladder, adaptive = recipe.ladder(model, summary.weight), recipe.adaptive
+        self._temperatures, widths = map(unit.new_tensor, ladder.at(positions))
         self._relevance = prior.Relevance(problem, unit, summary.variances()) if adaptive else None
         tempered_scale = scale * math.sqrt(temperature)
         precision = prior.deviations(model, unit, tempered_scale, widths, free=adaptive) ** -2

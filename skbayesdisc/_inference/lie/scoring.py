@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Generator, Tensor
 
-from skbayesdisc._inference.lie.runs import Start
+from skbayesdisc._inference.lie.runs import Recipe, Start
 from skbayesdisc._inference.lie.training import Plan
 from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.model import Model
@@ -36,14 +36,14 @@ class Scores(NamedTuple):
 
 def pilot(
     start: Start,
-    rungs: np.ndarray,
+    recipe: Recipe,
     model: Model,
     data: Dataset,
     plan: Plan,
     generator: Generator,
 ) -> Scores:
     """Score short runs on folds of the rows."""
-    n_rungs = len(rungs)
+    n_rungs = recipe.n_rungs
     final = plan.n_epochs * math.ceil(data.n_rows / plan.batch_size)
     n_steps = min(final / 2, max(_WORK / model.n_parameters, final * _LEAST_SHARE, _LEAST_STEPS))
     kept = (N_FOLDS - 1) / N_FOLDS
@@ -56,15 +56,18 @@ def pilot(
     used = weights.any(0)[0].nonzero()[:, 0]
     training = Dataset(data.inputs[used], data.targets[:, used], weights[..., used])
     n_epochs = math.ceil(n_steps / math.ceil(training.n_rows / plan.batch_size))
-    runs = start(np.tile(rungs, n_folds))
-    for _ in runs.train(training, plan._replace(n_epochs=n_epochs)):
+    # At a long run's low rate a pilot would end before it overfits, and favour the bold rungs.
+    plan = plan._replace(n_epochs=n_epochs, learning_rate=recipe.learning_rate(math.ceil(n_steps)))
+    runs = start(np.tile(np.arange(n_rungs), n_folds))
+    for _ in runs.train(training, plan):
         pass
 
     sums = np.zeros(n_rungs)
     for fold, share in enumerate(held_out):
         rows = data.reweighted(share)
         draws = runs.draw(N_DRAWS, slice(fold * n_rungs, (fold + 1) * n_rungs))
-        sums += _log_likelihoods(model, draws, rows.take(rows.weights[0].nonzero()[:, 0]))
+        if share.any():  # With two rows, a fold is empty.
+            sums += _log_likelihoods(model, draws, rows.take(rows.weights[0].nonzero()[:, 0]))
     return Scores(sums, float((data.weights * held_out).sum()))
 
 
@@ -129,7 +132,7 @@ def sample(data: Dataset, n_rows: int, generator: Generator) -> Dataset:
 def _log_likelihoods(model: Model, draws: Tensor, data: Dataset) -> np.ndarray:
     """Sum each run's log predictive probability of the rows, less the best run's for each row."""
     sums = draws.new_zeros(len(draws), dtype=torch.float64)
-    for rows in data.sections(draws.shape[1] * max(model.network.sizes[1:])) if data.n_rows else []:
+    for rows in data.sections(draws.shape[1] * max(model.network.sizes[1:])):
         by_run = torch.stack([model.log_probability(run, rows).logsumexp(0) for run in draws])
         by_run = by_run.nan_to_num(-1e30, -1e30, -1e30)  # Those of a run that has diverged.
         sums += (by_run - by_run.amax(0)).clamp(min=-_WORST_ROW) @ rows.weights[0]
