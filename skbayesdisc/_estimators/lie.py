@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,7 +24,7 @@ from skbayesdisc._inference.protocol import Result
 from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._posterior import Component
 from skbayesdisc._tables.encoder import Encoder
-from skbayesdisc._tables.enrichment import enrich_fully
+from skbayesdisc._tables.enrichment import enrich_fully, with_ramps
 from skbayesdisc._tables.schema import Schema
 
 _SETTINGS = ("learning_rate", "noise_scale", "temperature", "prior_scale")
@@ -106,11 +107,14 @@ class LieEstimator(NetworkEstimator):
                 f"The pairs that make sense are {pairs}."
             )
 
-    def _encoder(self, schema: Schema, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
+    def _encoder(
+        self, schema: Schema, matrix: np.ndarray, weights: np.ndarray, *, stream: bool = False
+    ) -> Encoder:
         plain = super()._encoder(schema, matrix, weights)
         if schema.direct or not GROUPS[self.group].elementwise:  # Rotations cannot fade an input.
             return plain
-        return enrich_fully(plain, matrix, weights)
+        # The directions found in a first chunk are mostly its noise, and would stay for good.
+        return (with_ramps if stream else enrich_fully)(plain, matrix, weights)
 
     def _hidden_sizes(
         self, weights: np.ndarray, likelihood: Likelihood, earlier: Component | None
@@ -149,8 +153,8 @@ class LieEstimator(NetworkEstimator):
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, **options: Any) -> Self:
         with self._unchanged_on_error():
             self._check_parameters()
-            first = not self.__sklearn_is_fitted__()
-            task = self._prepare(X, y, sample_weight, reset=first, **options)
+            first, encoder = not self.__sklearn_is_fitted__(), partial(self._encoder, stream=True)
+            task = self._prepare(X, y, sample_weight, reset=first, fit_encoder=encoder, **options)
             self._train(replace(self._inference(), incremental=True), task)
         return self
 
@@ -169,8 +173,9 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
     ----------
     hidden_layer_sizes : int, sequence of int or "auto", default="auto"
         The width of each hidden layer. "auto" grows with the rows, from (64,) to (128, 64).
-    activation : {"relu", "silu", "tanh", "logistic", "identity", "mixed"}, default="relu"
-        The hidden units' function.
+    activation : str, default="auto"
+        The hidden units' function, as in `DiscretizedPosteriorMLPClassifier`. "auto" is
+        "hard_mixed", or "relu" with ``preprocessing=None``.
     group : {"affine", "additive", "multiplicative", "stiefel", "natural"}, default="affine"
         What is learned for each weight: its location and width ("affine"), its location
         ("additive"), or its magnitude ("multiplicative"). "stiefel" rotates orthogonal hidden
@@ -203,7 +208,8 @@ class LieGroupBayesClassifier(NetworkClassifier, LieEstimator):
     n_mc_samples : int, default=1
         The draws of the weights in each step.
     max_iter : int or "auto", default="auto"
-        The epochs over which the rate falls to zero. "auto" is 20, and more for few rows.
+        The epochs over which the rate falls to zero, in each call of `fit` or `partial_fit`.
+        "auto" is 20, and more for few rows.
     batch_size : int or "auto", default="auto"
         The most rows in a step. "auto" is 200.
     tol : float, default=1e-4
@@ -384,7 +390,8 @@ class LieGroupBayesRegressor(NetworkRegressor, LieEstimator):
         """Update the posterior with rows that it has not seen.
 
         It works as `LieGroupBayesClassifier.partial_fit` does. The first call sets the label's
-        scale. Later labels may show that a bound was none, and may lie up to 20 ranges outside.
+        scale. Later labels may show that a bound was none. Far outside the first ones' range they
+        are learned slowly, and beyond 20 times that range they are refused.
 
         Parameters
         ----------

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -154,7 +154,16 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
                 raise ValueError(f"{name} needs preprocessing='auto'; got None.")
         check_device(self.device)
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, *, reset: bool, **options: Any) -> Task:
+    def _prepare(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        *,
+        reset: bool,
+        fit_encoder: Callable[[Schema, np.ndarray, np.ndarray], Encoder] | None = None,
+        **options: Any,
+    ) -> Task:
         """Check and encode the rows; on ``reset``, learn afresh how to."""
         table = columns.check_table(self, X, reset=reset)
         labels = self._read_labels(y, len(table), reset=reset, **options)
@@ -178,7 +187,8 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
             self._checkpoint = {}
             warn_of_weights(weights, factor, likelihood.n_outputs)
         weights = factor * totals
-        encoder = earlier.encoder if earlier else self._encoder(schema, matrix, weights)
+        fit_encoder = fit_encoder or self._encoder
+        encoder = earlier.encoder if earlier else fit_encoder(schema, matrix, weights)
         if earlier and self._grows:
             encoder = encoder.extended(schema, matrix, weights)
         if not encoder.n_inputs:

@@ -35,6 +35,11 @@ class Likelihood(Record, ABC):
         """The number of its own parameters."""
         return 0
 
+    @property
+    def widenings(self) -> np.ndarray:
+        """Steps (n, n_parameters) in its parameters that make for ever more noise, from none."""
+        return np.zeros((1, self.n_parameters))
+
     @abstractmethod
     def targets(self, labels: np.ndarray) -> np.ndarray:
         """Write training labels (rows,) as the floats (n_targets, rows) that the loss reads."""

@@ -33,6 +33,7 @@ GAIN = 0.25  # Priors suit logits, which spread about four times as far as a sta
 _NOISE_CENTRE, _NOISE_SPREAD = -1.6, 1.5  # Of log s: from 1% of the label's spread to all of it.
 _VARIATION = 1 / 48  # At e_1 = 0 the noise varies by about 10%; more lets hard rows be given up.
 LOG_NOISE_LIMIT = 8  # Far beyond any fit; it keeps float32 finite.
+_WIDENINGS = 1, 1.2, 1.5, 2, 3, 5  # Of s. Steps this fine cost under 0.02 nats a row.
 _RESOLUTION = 1 / 64  # A continuous label's interval, in segments: a density, but never infinite.
 _OPEN = 1e5  # Stands for an infinite end of an interval.
 _FENCE = 20  # In ranges of the other labels: no tail of a real label jumps so far at its end.
@@ -105,6 +106,10 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
     @property
     def n_parameters(self) -> int:
         return 2 + N_SHAPES
+
+    @property
+    def widenings(self) -> np.ndarray:
+        return np.log(_WIDENINGS)[:, None] / _NOISE_SPREAD * np.eye(1, self.n_parameters)
 
     def targets(self, labels: np.ndarray) -> np.ndarray:
         knots, support = self.warp.knots, self.support

@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits, make_classification
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from skbayesdisc import LieGroupBayesClassifier, PosteriorEnsembleClassifier
+from skbayesdisc import LieGroupBayesClassifier, LieGroupBayesRegressor, PosteriorEnsembleClassifier
 from skbayesdisc._inference.lie import GROUPS
 from tests.common import blobs, fit_proba, lie
 from tests.reference.lie import variational_softmax
@@ -250,6 +250,43 @@ def test_intervals_cover_the_true_probabilities(n_rows, least):
     low, high = model.predict_interval(X[:500])[:, 1].T
     assert np.mean((low <= truth[:500]) & (truth[:500] <= high)) >= least
     assert np.mean(high - low) < 0.9 * (50 / n_rows) ** 0.2
+
+
+@pytest.mark.simulation
+def test_intervals_are_narrow_where_the_truth_is_simple():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(800, 9))
+    truth = expit(X[:, :3] @ [1, 0.7, 0.5])
+    model = LieGroupBayesClassifier(random_state=0).fit(X[:300], rng.random(300) < truth[:300])
+    low, high = model.predict_interval(X[300:])[:, 1].T
+    assert np.mean((low <= truth[300:]) & (truth[300:] <= high)) > 0.8
+    assert np.mean(high - low) < 0.42
+
+
+@pytest.mark.simulation
+def test_the_regressor_learns_from_fewer_rows_than_columns_and_knows_its_noise():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 300))
+    y = X[:, :3] @ [2, 1.5, 1] + rng.normal(size=500)
+    model = LieGroupBayesRegressor(random_state=0).fit(X[:100], y[:100])
+    low, high = model.predict_interval(X[100:]).T
+    assert model.score(X[100:], y[100:]) > 0.6
+    assert 0.82 < np.mean((low <= y[100:]) & (y[100:] <= high)) < 0.98
+
+
+@pytest.mark.simulation
+def test_the_regressor_finds_a_small_difference_of_collinear_columns():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 1)) + 0.02 * rng.normal(size=(600, 8))
+    y = 50 * (X[:, 0] - X[:, 1]) + 0.3 * rng.normal(size=600)
+    model = LieGroupBayesRegressor(random_state=0).fit(X[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > 0.9
+
+
+@pytest.mark.parametrize(("preprocessing", "meant"), [("auto", "hard_mixed"), (None, "relu")])
+def test_the_automatic_activation(preprocessing, meant):
+    automatic, given = (lie(preprocessing=preprocessing, activation=a) for a in ("auto", meant))
+    assert_array_equal(fit_proba(automatic, *blobs()), fit_proba(given, *blobs()))
 
 
 @pytest.mark.simulation

@@ -130,6 +130,16 @@ def test_a_network_that_widens_keeps_what_it_knew(group):
     assert loss(model, X[:500], y[:500]) < before + 0.02
 
 
+@pytest.mark.parametrize("activation", ["relu", "hard_mixed"])
+def test_units_keep_their_functions_when_a_layer_widens(activation):
+    X, y = blobs()
+    model = lie(activation=activation, prior_scale=3, temperature=1e-4, noise_scale=1e-3)
+    before = model.fit(X, y).predict_proba(X)
+    model.set_params(hidden_layer_sizes="auto", max_iter=1, learning_rate=1e-9).partial_fit(X, y)
+    assert model.intercept_draws_[0].shape[1] == 64
+    assert abs(model.predict_proba(X) - before).mean() < 0.01
+
+
 @pytest.mark.simulation
 def test_a_chunk_of_one_class_and_one_new_level_barely_moves_other_rows():
     def rows(n_rows, sites):

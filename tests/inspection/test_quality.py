@@ -59,7 +59,6 @@ def test_the_intervals_of_noise_reach_zero(kinds):
     assert np.mean([simulate(kind)[1][:, :4] == 0 for kind in kinds]) >= 0.85
 
 
-# Not the Lie-group classifier, whose draws are too wide for that on 300 rows, as the manual says.
-@pytest.mark.parametrize("kind", [*DISCRETIZED, LieGroupBayesRegressor])
+@pytest.mark.parametrize("kind", [*DISCRETIZED, *LIE])
 def test_the_intervals_of_real_columns_do_not(kind):
     assert np.mean(simulate(kind)[1][:, 4:] > 0) >= 0.8

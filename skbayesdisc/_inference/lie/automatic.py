@@ -22,6 +22,7 @@ _CHUNK_STEPS = 120  # A chunk starts near its optimum, so it needs a third of a 
 _LARGE_SHARE = 1 / 3  # Of all the rows. A smaller chunk gets fewer steps, and a lower rate.
 _FULL_RATE_STEPS = 600  # A longer run takes a lower rate.
 _LARGE = 40_000  # The number of parameters at which the temperature is halved.
+_MOST_EPOCHS = 240  # Of so large a network. With more, it overfits in a way that no pilot shows.
 _CAUCHY_PARAMETERS = 10  # Among so few Cauchy draws, the largest is still of order 1.
 
 
@@ -82,6 +83,12 @@ def n_chunk_steps(n_rows: int, n_earlier: int, batch_size: int) -> int:
     due = n_steps(n_rows + n_earlier, batch_size) * share / _LARGE_SHARE
     most = _CHUNK_STEPS if n_rows < 2 * n_earlier else n_steps(n_rows, batch_size)
     return max(min(round(due), most), _LEAST_EPOCHS * math.ceil(n_rows / batch_size))
+
+
+def n_epochs(n_steps: int, n_batches: int, n_parameters: int) -> int:
+    """Round the steps up to whole epochs, but spare a large network too many over few rows."""
+    whole = math.ceil(n_steps / n_batches)
+    return min(whole, _MOST_EPOCHS) if n_parameters > _LARGE else whole
 
 
 def chunk_rate_factor(share: float) -> float:

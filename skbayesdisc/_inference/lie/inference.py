@@ -27,7 +27,6 @@ from skbayesdisc._inference.protocol import (
     cannot_go_on,
     stacked,
 )
-from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.model import Model
 
 _DIVERGED = 100  # A run has diverged if it ends at this many times the loss that it began with.
@@ -62,7 +61,7 @@ class LieRule(Inference):
         generator.manual_seed(generator.initial_seed() + n_fits)
         earlier = before.summary if before and self.incremental else None
         summary = Summary.of(data, generator, earlier)
-        plan = self._plan(data, earlier)
+        plan = self._plan(problem, earlier)
         start = partial(Runs, self.recipe, problem, summary, generator)
 
         scores = self._score(start, problem, plan, before, checkpoints[0], generator)
@@ -74,12 +73,13 @@ class LieRule(Inference):
             runs.remember(earlier, chunk, scoring.likeness(model, best, chunk, earlier.weight))
         curves = self._train(runs, problem, plan).unflatten(1, (len(checkpoints), -1))
 
+        widenings = scores.widening(model, positions)
         family, sizes = self.recipe.family, model.network.sizes
         history = History(family, n_fits + 1, sizes, positions, scores, summary)
         elements = runs.group.element.cpu().unflatten(0, (len(checkpoints), -1))
         return [
             Result(
-                self._mix(runs, member, shares),
+                self._mix(runs, member, shares, widenings),
                 history.arrays() | {"elements": elements[member].numpy().copy()},
                 {"losses": curves[:, member].numpy() @ shares},
             )
@@ -108,13 +108,14 @@ class LieRule(Inference):
             raise cannot_go_on(history.family)
         return history._replace(summary=history.summary.widened(inputs.shape[1]))
 
-    def _plan(self, data: Dataset, earlier: Summary | None) -> Plan:
+    def _plan(self, problem: Problem, earlier: Summary | None) -> Plan:
+        model, data, _ = problem
         n_steps, share = automatic.n_steps(data.n_rows, self.batch_size), 1.0
         if earlier:
             n_steps = automatic.n_chunk_steps(data.n_rows, earlier.n_rows, self.batch_size)
             share = 1 / (1 + earlier.weight / float(data.weights.sum()))
         n_batches = math.ceil(data.n_rows / self.batch_size)
-        n_epochs = self.n_epochs or math.ceil(n_steps / n_batches)
+        n_epochs = self.n_epochs or automatic.n_epochs(n_steps, n_batches, model.n_parameters)
         rate = self.recipe.learning_rate(n_epochs * n_batches) * automatic.chunk_rate_factor(share)
         return Plan(n_epochs, self.batch_size, self.n_samples, rate, self.momentum, self.tol)
 
@@ -130,7 +131,7 @@ class LieRule(Inference):
         """Score the rungs on a stream's new chunk, or else on folds."""
         model, data, _ = problem
         if not self.recipe.adaptive:
-            return Scores(np.zeros(1), 0)
+            return Scores(np.zeros((1, 1)), 0)
         if before and self.incremental and data.weights.sum() < _DWARFING * before.summary.weight:
             rungs = np.arange(ladder.N_RUNGS)
             draws = _resumed(start, rungs, before, [checkpoint]).draw(scoring.N_DRAWS)
@@ -149,7 +150,7 @@ class LieRule(Inference):
         One fit puts its runs where the scores are good. A stream keeps them on separate rungs,
         which its further chunks can then tell apart.
         """
-        shares, n_runs = ladder.shares(*scores), self._n_runs(model)
+        shares, n_runs = ladder.shares(scores.sums.max(1), scores.weight), self._n_runs(model)
         if not self.incremental:
             return ladder.positions(shares, n_runs), np.full(n_runs, 1 / n_runs)
         best = np.sort(np.argsort(-shares, kind="stable")[:n_runs])
@@ -173,10 +174,15 @@ class LieRule(Inference):
             raise DivergedError(f"Training diverged at learning_rate={plan.learning_rate:.3g}.")
         return torch.cat(rounds)
 
-    def _mix(self, runs: Runs, member: int, shares: np.ndarray) -> np.ndarray:
+    def _mix(
+        self, runs: Runs, member: int, shares: np.ndarray, widenings: np.ndarray
+    ) -> np.ndarray:
         """Draw from a member's runs in proportion to their shares."""
-        counts = enumerate(ladder.allot(shares, self.n_draws).tolist(), member * len(shares))
-        return np.concatenate([runs.draw(n, [i])[0].cpu().numpy() for i, n in counts])
+        counts = ladder.allot(shares, self.n_draws)
+        pairs = enumerate(counts.tolist(), member * len(shares))
+        draws = np.concatenate([runs.draw(n, [i])[0].cpu().numpy() for i, n in pairs])
+        draws[:, draws.shape[1] - widenings.shape[1] :] += widenings.repeat(counts, axis=0)
+        return draws
 
 
 def _resumed(

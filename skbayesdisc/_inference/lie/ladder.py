@@ -24,15 +24,16 @@ _SHARES_OF_COOLING = np.array([1, 1, 1, 0.5, 0])  # A large network needs cautio
 _HOT_WIDTHS = np.array([0.9, 0.72, 0.7, 0.85, 0.25])
 _WIDTHS = np.array([1.4, 0.8, 0.45, 0.25, 0.1])  # For the rest. At 0.1 the hidden units die out.
 # Independent weights count every unit as a parameter, so a hot rung's draws narrow far too slowly
-# as the rows grow. The greatest temperature is therefore (50 / rows) ^ 0.8, down to the middle
+# as the rows grow. The greatest temperature is therefore (50 / rows) ^ 0.7, down to the middle
 # rung's. Any colder at 50 rows, and 90% intervals cover only half the truths.
-_HOT_ROWS, _HEAT_POWER, _LEAST_HEAT = 50, 0.8, 0.2
+_HOT_ROWS, _HEAT_POWER, _LEAST_HEAT = 50, 0.7, 0.2
+_NARROWING = 0.7  # 0.5 would keep the untempered prior. More makes up for the noise's own caution.
 
 # Two rungs' scores differ by chance with the root of the rows. Dividing by about as much keeps near
 # ties mixed, and a mixture of a bold and a cautious rung mostly beats both.
 _CHANCE = 0.55
 _BOLDNESS = 0.6  # Log odds a rung. Scores come from fewer rows and steps, which favours caution.
-_LEAST_LEAD = 4.5  # Nats. Odds of 90 to 1, as the best of four rungs leads by luck on noise.
+_LEAST_LEAD = 6  # Nats. Odds of 400 to 1, as the best of four rungs leads by luck on noise.
 
 
 class Ladder(NamedTuple):
@@ -52,7 +53,7 @@ class Ladder(NamedTuple):
         if GROUPS[group].learns_widths and base != "cauchy" and "temperature" not in given:
             hot = _TEMPERATURES * automatic.cooling(n_parameters) ** _SHARES_OF_COOLING
             cooled = hot.clip(max=max((_HOT_ROWS / weight) ** _HEAT_POWER, _LEAST_HEAT))
-            return cls(cooled, _HOT_WIDTHS * np.sqrt(cooled / hot))  # The untempered prior stays.
+            return cls(cooled, _HOT_WIDTHS * (cooled / hot) ** _NARROWING)
         return cls(np.full(N_RUNGS, temperature), _WIDTHS)
 
     def at(self, positions: np.ndarray) -> "Ladder":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from skbayesdisc._inference.lie.rehearsal import DIAGONAL_SHARE, Rehearsal, fide
 from skbayesdisc._inference.lie.summary import Summary
 from skbayesdisc._inference.lie.training import Objective, Plan, train
 from skbayesdisc._inference.protocol import Problem
+from skbayesdisc._model.activations import n_sines
 from skbayesdisc._model.dataset import Dataset
 from skbayesdisc._model.model import Model
 from skbayesdisc._model.network import Network
@@ -109,7 +111,9 @@ class Runs:
         smaller = Model(Network(sizes, network.activation), self._model.likelihood)
         shapes = prior.shapes(smaller)
         family = group.family._replace(shapes=shapes, unit=units(shapes, elements))
-        weights, kept = self._padding(sizes), _embedding(smaller, self._model, elements.device)
+        kept_units = _kept_units(smaller.network, network)
+        kept = _embedding(kept_units, self._model, elements.device)
+        weights = self._padding(kept_units)
         weights[:, kept] = type(group)(elements, family, group.prior).centre()
         group.element.copy_(group.start(weights, group.family, self._generator))
         if group.elementwise:
@@ -148,13 +152,14 @@ class Runs:
             out.copy_(group.act(noise)[:, 0])
         return draws
 
-    def _padding(self, sizes: tuple[int, ...]) -> Tensor:
-        """Give parameters whose part beyond layers of these sizes can join a trained network."""
+    def _padding(self, kept: list[list[int]]) -> Tensor:
+        """Give parameters whose part outside the ``kept`` units can join a trained network."""
         parameters = self._start.clone()
-        first, *later = self._model.network.weights(parameters)
-        first[..., sizes[0] :] *= _FROM_NEW_INPUT
-        for weight, fan_in in zip(later, sizes[1:], strict=False):
-            weight[..., fan_in:] *= _FROM_NEW_UNIT
+        for depth, weight in enumerate(self._model.network.weights(parameters)):
+            from_new = _FROM_NEW_UNIT if depth else _FROM_NEW_INPUT
+            factors = weight.new_full(weight.shape[-1:], from_new)
+            factors[kept[depth]] = 1
+            weight *= factors
         return parameters
 
     def _weigh_inputs(self) -> None:
@@ -166,11 +171,23 @@ class Runs:
 Start = Callable[[np.ndarray], Runs]  # Makes fresh runs at the given positions.
 
 
-def _embedding(smaller: Model, larger: Model, device: torch.device) -> Tensor:
-    """Give the places, in the larger model's parameter vector, of the smaller one's parameters."""
-    places, parts = torch.arange(larger.n_parameters, device=device), []
-    for (weight, bias), (fan_out, fan_in) in zip(
-        larger.network.layers(places), smaller.network.shapes, strict=True
+def _kept_units(smaller: Network, larger: Network) -> list[list[int]]:
+    """Give each layer's places, in the larger network, for the smaller one's units.
+
+    Sines lead a hidden layer, so the other units move up to make room for more of them.
+    """
+    places = [list(range(n_units)) for n_units in smaller.sizes]
+    for kept, n_units in zip(places[1:-1], larger.sizes[1:-1], strict=True):
+        before, after = (n_sines(larger.activation, n) for n in (len(kept), n_units))
+        kept[before:] = range(after, after + len(kept) - before)
+    return places
+
+
+def _embedding(kept: list[list[int]], model: Model, device: torch.device) -> Tensor:
+    """Give the places, in the model's parameter vector, of those between the ``kept`` units."""
+    places, parts = torch.arange(model.n_parameters, device=device), []
+    for (weight, bias), (sources, targets) in zip(
+        model.network.layers(places), pairwise(kept), strict=True
     ):
-        parts += [weight[:fan_out, :fan_in].flatten(), bias[:fan_out]]
-    return torch.cat([*parts, larger.likelihood_parameters(places)])
+        parts += [weight[targets][:, sources].flatten(), bias[targets]]
+    return torch.cat([*parts, model.likelihood_parameters(places)])

@@ -28,10 +28,20 @@ _SHIFTED = 12  # A chi-square of one degree of freedom exceeds this once in two 
 
 
 class Scores(NamedTuple):
-    """The rungs' log likelihoods, summed over rows of a total ``weight``."""
+    """The rungs' log likelihoods, summed over rows of a total ``weight``.
 
-    sums: np.ndarray
+    A run learns the labels' noise from its own residuals, so one that overfits takes it too small.
+    Each rung is therefore scored under each of the likelihood's `widenings`, and keeps its best.
+    """
+
+    sums: np.ndarray  # (rungs, widenings)
     weight: float
+
+    def widening(self, model: Model, positions: np.ndarray) -> np.ndarray:
+        """Give what to add to the likelihood's parameters (positions, n_parameters)."""
+        best = model.likelihood.widenings[self.sums.argmax(1)]
+        nearness = 1 - abs(positions[:, None] - np.arange(len(best)))
+        return nearness.clip(min=0) @ best
 
 
 def pilot(
@@ -62,7 +72,7 @@ def pilot(
     for _ in runs.train(training, plan):
         pass
 
-    sums = np.zeros(n_rungs)
+    sums = np.zeros((n_rungs, len(model.likelihood.widenings)))
     for fold, share in enumerate(held_out):
         rows = data.reweighted(share)
         draws = runs.draw(N_DRAWS, slice(fold * n_rungs, (fold + 1) * n_rungs))
@@ -88,7 +98,7 @@ def prequential(
     """
     data = sample(data, MOST_ROWS, generator)
     sums, weight = _log_likelihoods(model, draws, data), float(data.weights.sum())
-    discount = likeness(model, draws[sums.argmax()], data, earlier_weight)
+    discount = likeness(model, draws[sums.max(1).argmax()], data, earlier_weight)
     sums, weight = discount * sums, discount * weight
     fading = earlier_weight / (earlier_weight + weight)
     return Scores(fading * earlier.sums + sums, fading * earlier.weight + weight)
@@ -130,10 +140,17 @@ def sample(data: Dataset, n_rows: int, generator: Generator) -> Dataset:
 
 
 def _log_likelihoods(model: Model, draws: Tensor, data: Dataset) -> np.ndarray:
-    """Sum each run's log predictive probability of the rows, less the best run's for each row."""
-    sums = draws.new_zeros(len(draws), dtype=torch.float64)
+    """Sum the rows' log predictive probabilities (runs, widenings), less the best for each row."""
+    widenings = draws.new_tensor(model.likelihood.widenings)
+
+    def of_run(run: Tensor, rows: Dataset) -> Tensor:
+        outputs, own = model.network.outputs(run, rows.inputs), model.likelihood_parameters(run)
+        each = [model.likelihood.log_probability(outputs, own + w, rows.targets) for w in widenings]
+        return torch.stack(each).logsumexp(1)
+
+    sums = draws.new_zeros(len(draws), len(widenings), dtype=torch.float64)
     for rows in data.sections(draws.shape[1] * max(model.network.sizes[1:])):
-        by_run = torch.stack([model.log_probability(run, rows).logsumexp(0) for run in draws])
-        by_run = by_run.nan_to_num(-1e30, -1e30, -1e30)  # Those of a run that has diverged.
-        sums += (by_run - by_run.amax(0)).clamp(min=-_WORST_ROW) @ rows.weights[0]
+        logs = torch.stack([of_run(run, rows) for run in draws])
+        logs = logs.nan_to_num(-1e30, -1e30, -1e30)  # Those of a run that has diverged.
+        sums += (logs - logs.amax((0, 1))).clamp(min=-_WORST_ROW) @ rows.weights[0]
     return sums.cpu().numpy()

@@ -28,7 +28,7 @@ def migrate(entry: dict[str, Any]) -> dict[str, Any]:
         "sizes": np.array(sizes),
         "elements": old["element"][None],
         "positions": position,
-        "scores": -_NATS_A_RUNG * np.sqrt(weight) * (rungs - position) ** 2,
+        "scores": -_NATS_A_RUNG * np.sqrt(weight) * (rungs - position)[:, None] ** 2,
         "scored_weight": np.array(weight),
         "centres": np.zeros((1, sizes[0])),
         "counts": np.array([weight]),
