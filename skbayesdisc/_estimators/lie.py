@@ -25,6 +25,7 @@ from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._posterior import Component
 from skbayesdisc._tables.encoder import Encoder
 from skbayesdisc._tables.enrichment import enrich_fully, with_ramps
+from skbayesdisc._tables.gross import without_gross_cells
 from skbayesdisc._tables.schema import Schema
 
 _SETTINGS = ("learning_rate", "noise_scale", "temperature", "prior_scale")
@@ -113,8 +114,9 @@ class LieEstimator(NetworkEstimator):
         plain = super()._encoder(schema, matrix, weights)
         if schema.direct or not GROUPS[self.group].elementwise:  # Rotations cannot fade an input.
             return plain
-        # The directions found in a first chunk are mostly its noise, and would stay for good.
-        return (with_ramps if stream else enrich_fully)(plain, matrix, weights)
+        if stream:  # The directions of a first chunk are mostly its noise, and would stay for good.
+            return with_ramps(plain, matrix, weights)
+        return enrich_fully(plain, without_gross_cells(matrix, weights), weights)
 
     def _hidden_sizes(
         self, weights: np.ndarray, likelihood: Likelihood, earlier: Component | None

@@ -28,10 +28,11 @@ from tests.common import (
     "model",
     [
         DiscretizedPosteriorMLPClassifier(random_state=0),
-        LieGroupBayesClassifier(random_state=0),
+        # Four of them, as the folds of one alone move it by 0.02 from seed to seed.
+        PosteriorEnsembleClassifier(LieGroupBayesClassifier(), random_state=0),
         PosteriorEnsembleClassifier(n_estimators=2, random_state=0),
     ],
-    ids=lambda model: type(model).__name__,
+    ids=["discretized", "lie", "ensemble"],
 )
 def test_one_huge_cell_barely_moves_the_other_rows(model):
     X, y = blobs(90)

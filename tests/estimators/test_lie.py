@@ -283,6 +283,15 @@ def test_the_regressor_finds_a_small_difference_of_collinear_columns():
     assert model.score(X[200:], y[200:]) > 0.9
 
 
+def test_one_gross_cell_does_not_pass_for_a_heavy_tail():
+    def n_inputs(column):
+        return lie(max_iter=1).fit(np.c_[column, X], y).coef_draws_[0].shape[1]
+
+    X, y = blobs(200)
+    column = np.random.default_rng(0).normal(size=200)
+    assert n_inputs(np.r_[1e300, column[1:]]) == n_inputs(column) < n_inputs(column**7)
+
+
 @pytest.mark.parametrize(("preprocessing", "meant"), [("auto", "hard_mixed"), (None, "relu")])
 def test_the_automatic_activation(preprocessing, meant):
     automatic, given = (lie(preprocessing=preprocessing, activation=a) for a in ("auto", meant))

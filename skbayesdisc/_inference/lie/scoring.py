@@ -24,6 +24,7 @@ _WORST_ROW = 7  # Nats behind the best rung, which keeps one row from deciding.
 # parameters: a large network fits few rows sooner. It never falls under a twelfth, nor under 60.
 _WORK, _LEAST_SHARE, _LEAST_STEPS = 2**23, 1 / 12, 60
 _LEAST_EPOCHS = 10  # Over a sample of the rows, if need be. A shorter pilot hides overfitting.
+_WIDENING_ROWS = 30  # So many tell the noise's scale to within about the step between widenings.
 _SHIFTED = 12  # A chi-square of one degree of freedom exceeds this once in two thousand chunks.
 
 
@@ -91,7 +92,8 @@ def prequential(
 ) -> Scores:
     """Score draws (runs, draws, n_parameters) on a chunk that they are about to be trained on.
 
-    The ``earlier`` scores fade as the rows grow, having been earned by runs that knew less.
+    The ``earlier`` scores fade as the rows grow, having been earned by runs that knew less. What
+    they say of the widenings fades much sooner, since each chunk changes the runs' own noise.
 
     A chunk whose labels have shifted, as in a file sorted by class, favours whichever run knows
     least, and says nothing of which is best. So it is discounted by its `likeness`.
@@ -101,7 +103,9 @@ def prequential(
     discount = likeness(model, draws[sums.max(1).argmax()], data, earlier_weight)
     sums, weight = discount * sums, discount * weight
     fading = earlier_weight / (earlier_weight + weight)
-    return Scores(fading * earlier.sums + sums, fading * earlier.weight + weight)
+    best = earlier.sums.max(1, keepdims=True)
+    kept = fading * best + math.exp(-weight / _WIDENING_ROWS) * (earlier.sums - best)
+    return Scores(kept + sums, fading * earlier.weight + weight)
 
 
 def likeness(model: Model, draws: Tensor, data: Dataset, earlier_weight: float) -> float:
