@@ -53,8 +53,9 @@ model.predict_proba(customer | {"notes": "Wants a refund!"})
 import matplotlib.pyplot as plt
 from sklearn.calibration import CalibrationDisplay
 
+from skbayesdisc.plotting import ImportanceDisplay
+
 _, (left, right) = plt.subplots(ncols=2, figsize=(10, 4), layout="constrained")
-left.barh(model.feature_names_in_, model.feature_importances_)
-left.set(xlabel="Importance")
-CalibrationDisplay.from_estimator(model, X_test, y_test, strategy="quantile", ax=right)
+ImportanceDisplay.from_estimator(model, X_test, ax=left)
+CalibrationDisplay.from_estimator(model, X_test, y_test, strategy="quantile", name="Ours", ax=right)
 plt.show()
