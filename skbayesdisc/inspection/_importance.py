@@ -68,7 +68,7 @@ def importance(
     coverage : float, default=0.9
         The posterior probability of each interval.
     n_samples : int, default=1000
-        The number of pairs of rows. Each costs one row's prediction for each column.
+        The most pairs of rows. Each costs one row's prediction for each column.
     random_state : int, RandomState or None, default=0
         The source of the pairs.
 
@@ -91,12 +91,9 @@ def importance(
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     if len(table) < 2:
         raise ValueError("X has 1 row, but a column can be shuffled only among 2 or more.")
-    random, posterior = check_random_state(random_state), estimator.posterior_
-    own = np.resize(random.permutation(len(table)), n_samples)
-    other = (own + random.randint(1, len(table), n_samples)) % len(table)
+    posterior, (own, other) = estimator.posterior_, _pairs(len(table), n_samples, random_state)
     needed, places = np.unique(np.r_[own, other], return_inverse=True)
-    read = Rows.read(posterior, table[needed])
-    rows, donors = read.take(places[:n_samples]), read.take(places[n_samples:])
+    rows, donors = map(Rows.read(posterior, table[needed]).take, np.split(places, 2))
 
     weights, draws = posterior.draw_weights, posterior.resampled()
     turns = np.linspace(0, len(draws), _N_PARTNERS + 2)[1:-1].round().astype(int)
@@ -113,10 +110,19 @@ def importance(
             squares[column] += np.square(weights @ d).sum()
             products[..., column] += [np.einsum("si,si->s", d[draws], d[t]) for t in partners]
 
-    n_terms = n_samples * (2 if is_classifier(estimator) else 1)
+    n_terms = len(own) * (2 if is_classifier(estimator) else 1)
     average, sizes = np.sqrt(squares / n_terms), np.sqrt(products[0] / n_terms)
     agreed = np.quantile(products[1:] / n_terms, levels[0], axis=(0, 1)).clip(min=0)
     lower = np.minimum(agreed / np.where(average > 0, average, 1), average)
     upper = np.maximum(np.quantile(sizes, levels[1], axis=0, method="weibull"), average)
     names = np.array(column_names(estimator), object)
     return Importance(names, average, np.column_stack([lower, upper]), sizes)
+
+
+def _pairs(n_rows: int, n_samples: int, random_state: Any) -> tuple[np.ndarray, ...]:
+    """Give rows, and the other rows whose cells they take: every pair, if there are so few."""
+    if n_rows * (n_rows - 1) <= n_samples:
+        return np.nonzero(~np.eye(n_rows, dtype=bool))
+    random = check_random_state(random_state)
+    own = np.resize(random.permutation(n_rows), n_samples)
+    return own, (own + random.randint(1, n_rows, n_samples)) % n_rows
