@@ -44,7 +44,7 @@ def to_onnx(
         A regressor's levels. With none, its graph gives the mean alone.
     n_draws : int, default=None
         The most draws to export; None means all. Fewer are quicker on many rows, and are chosen to
-        predict nearly as all do. :doc:`/benchmarks/serving` has what they cost in accuracy.
+        predict nearly as all do. See :ref:`fewer-draws`.
 
     Returns
     -------
