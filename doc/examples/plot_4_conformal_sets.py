@@ -27,7 +27,7 @@ conformal = SplitConformalClassifier(model, confidence_level=levels).conformaliz
 _, sets = conformal.predict_set(X_test)  # Of shape (rows, classes, levels).
 
 # %%
-# A higher rate costs larger sets, but only on the doubtful rows.
+# A higher rate costs larger sets.
 sizes = sets.sum(axis=1)
 coverage = sets[np.arange(len(y_test)), y_test].mean(axis=0)
 for level, covered, size in zip(levels, coverage, sizes.mean(axis=0), strict=True):
