@@ -68,6 +68,7 @@ ABLATIONS = {
         kind: (partial(without_block, kind), {})
         for kind in ("ramps", "components", "whitened", "normal_scores")
     },
+    "discriminants": (partial(patch.object, discretized, "pay", lambda *_: False), {}),
     "running_on": (nullcontext, {"max_iter": 1}),
     "random_start": (nullcontext, {"init": "mode"}),
     "gaussian_prior": (codebook_prior, {}),

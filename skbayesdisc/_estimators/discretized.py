@@ -23,6 +23,7 @@ from skbayesdisc._model.hierarchy import Hierarchy, hidden_sizes
 from skbayesdisc._model.likelihood import Likelihood
 from skbayesdisc._model.prior import Prior
 from skbayesdisc._posterior import Component
+from skbayesdisc._tables.discriminants import Discriminants, pay, with_discriminants
 from skbayesdisc._tables.encoder import Encoder
 from skbayesdisc._tables.enrichment import enrich, enrich_fully
 from skbayesdisc._tables.schema import Schema
@@ -375,6 +376,23 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
             verbose=verbose,
         )
         self.class_weight = class_weight
+
+    def _encode(
+        self,
+        encoder: Encoder,
+        matrix: np.ndarray,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        *,
+        reset: bool,
+    ) -> tuple[Encoder, np.ndarray]:
+        """Add discriminants if they pay. A warm start fits them anew, to hold its rows out."""
+        had_them = isinstance(encoder.blocks[-1], Discriminants)
+        encoder = replace(encoder, blocks=encoder.blocks[:-1]) if had_them else encoder
+        encoder, inputs = super()._encode(encoder, matrix, labels, weights, reset=reset)
+        if had_them or (reset and self.integration == "sample" and pay(encoder, len(matrix))):
+            return with_discriminants(encoder, inputs, labels, weights, len(self.classes_))
+        return encoder, inputs
 
 
 class DiscretizedPosteriorMLPRegressor(NetworkRegressor, DiscretizedEstimator):

@@ -199,9 +199,7 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         check_size(len(matrix), encoder.n_inputs)
         if notes:
             columns.warn_of_columns(table, notes, columns.column_kinds(schema, encoder), declared)
-        inputs = np.empty((len(matrix), encoder.n_inputs), np.float32)
-        for rows in gen_batches(len(matrix), 1024):
-            inputs[rows] = encoder.transform(matrix[rows])
+        encoder, inputs = self._encode(encoder, matrix, labels, weights, reset=reset)
         if reset and schema.direct:
             columns.warn_of_scale(inputs, table)
 
@@ -230,6 +228,21 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
 
     def _encoder(self, schema: Schema, matrix: np.ndarray, weights: np.ndarray) -> Encoder:
         return Encoder.fit(schema, matrix, weights)
+
+    def _encode(
+        self,
+        encoder: Encoder,
+        matrix: np.ndarray,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        *,
+        reset: bool,
+    ) -> tuple[Encoder, np.ndarray]:
+        """Give the training inputs, and the encoder with any inputs that the labels shape."""
+        inputs = np.empty((len(matrix), encoder.n_inputs), np.float32)
+        for rows in gen_batches(len(matrix), 1024):
+            inputs[rows] = encoder.transform(matrix[rows])
+        return encoder, inputs
 
     def _hidden_sizes(
         self, weights: np.ndarray, likelihood: Likelihood, earlier: Component | None

@@ -58,8 +58,8 @@ class Scales(NamedTuple):
     def build(cls, model: Model, layout: InputLayout, gain: float, like: Tensor) -> Scales:
         """Group the weights by the user's columns and the encoder's blocks."""
         ramps, components = (
-            torch.tensor(layout.blocks == block, device=like.device)
-            for block in ("ramps", "components")
+            torch.tensor(inputs, device=like.device)
+            for inputs in (layout.blocks == "ramps", layout.columns < 0)
         )
         columns = Columns.build(layout, like.device)
         n_columns = columns.n_groups - int(components.sum())
