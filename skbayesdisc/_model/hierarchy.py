@@ -39,21 +39,23 @@ _FIRST_GAIN = 2.0  # The units bend within the range of the rows, but do not sat
 _MIDDLE_GAIN = 2.0  # A hidden unit passes on about half of its value's spread.
 _LAST_GAIN = 12.0  # Logits large enough for classes that are all but separable.
 _SINE_GAIN = 2.0  # Sines then turn over within the rows' range, and add detail that SiLUs lack.
-_SINE_OUTPUT_GAIN = 0.7  # A sine varies more than another unit, and most truths are smooth.
+_SINE_OUTPUT_GAIN = 0.3  # Most truths are smooth: more would fit noise, and widen the intervals.
 _BIAS_SCALE = 1.5  # As large as a hidden unit's value, so that it bends anywhere among the rows.
 _BLOCK_GAINS = {  # The enriched inputs, each block under a shared scale of its own.
     "normal_scores": 1.0,  # As the scores that they rival.
     "ramps": 0.35,  # A column's eight ramps together then vary about as much as its score.
     "whitened": 0.5,  # Most tables need the directions of low variance less than the others.
     "components": 1.0,
+    "discriminants": 2.0,  # Where they explain the labels, they then lead all other inputs.
 }
 _WIDE_GAIN = 0.5  # Of a wide table's columns, whose components carry the same signal once more.
 
-_SPREAD = 1.0  # Of a log scale: a factor of 7 either way holds 95% of the prior.
-# A factor of 20. The outputs range from pure noise to separable classes, and the sines from
+_SPREAD = 1.4  # Of a log scale: a factor of 15 either way holds 95% of the prior.
+# A factor of 50. The outputs range from pure noise to separable classes, and the sines from
 # useless, when they would only widen the intervals, to the main part of the function.
-_BROAD_SPREAD = 1.5
+_BROAD_SPREAD = 2.0
 _CONTRAST = 1.6  # The median: one column in six then has five times the variance of a middling one.
+_CONTRAST_SPREAD = 1.0  # Of its logarithm: from all columns alike to one that takes nearly all.
 _SPARSITY = 4.0  # The favourite among 20 columns then takes about two thirds of a unit's variance.
 
 
@@ -61,7 +63,9 @@ def hidden_sizes(n_rows: float) -> tuple[int, ...]:
     """Give the hidden layers that so many rows repay, in log loss for the time spent."""
     if n_rows < 1000:
         return (32,)
-    return (32 if n_rows < 10_000 else 64, 32)
+    if n_rows < 3000:
+        return 32, 16
+    return (32 if n_rows < 10_000 else 64), 32
 
 
 class Hierarchy(NamedTuple):
@@ -70,7 +74,7 @@ class Hierarchy(NamedTuple):
     gain: float = 1.0
     learn_scales: bool = True
     sparsity: float = _SPARSITY
-    contrast_spread: float = _SPREAD
+    contrast_spread: float = _CONTRAST_SPREAD
 
     def build(self, model: Model, layout: InputLayout, like: Tensor) -> Parametrization:
         """Lay the prior over one model, with the dtype and device of ``like``."""
@@ -201,12 +205,12 @@ def _base_scales(model: Model, layout: InputLayout, gain: float, like: Tensor) -
     """
     base = like.new_ones(model.n_parameters)
     first, *later = model.network.weights(base)
-    components = layout.blocks == "components"
-    n_columns = len(np.unique(layout.columns[~components]))
-    by_input = np.array([_BLOCK_GAINS.get(block, 1.0) for block in layout.blocks])
-    by_input /= np.sqrt(np.where(components, components.sum(), n_columns))
-    if components.any():
-        by_input[~components] *= _WIDE_GAIN
+    alone = layout.columns < 0  # These draw on many columns, and their block is their fan-in.
+    blocks, of_input, sizes = np.unique(layout.blocks, return_inverse=True, return_counts=True)
+    by_input = np.array([_BLOCK_GAINS.get(block, 1.0) for block in blocks])[of_input]
+    by_input /= np.sqrt(np.where(alone, sizes[of_input], len(np.unique(layout.columns[~alone]))))
+    if alone.any():
+        by_input[~alone] *= _WIDE_GAIN
     first.mul_(like.new_tensor(by_input))
     for weight in later:
         weight.div_(math.sqrt(weight.shape[1]))

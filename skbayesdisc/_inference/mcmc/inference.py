@@ -36,8 +36,8 @@ _LEAST_WARM_UP = 8  # Times the steps between two draws, however few draws are a
 
 # The steps between two draws. More rows make the posterior stiffer and each step shorter, so the
 # steps grow as a power of the rows; but a low one, since each draw is then nearer to the mean.
-_USUAL_ROWS, _USUAL_STEPS, _GROWTH = 500, 28, 1 / 3
-_LEAST_STEPS, _MOST_STEPS = 16, 160  # At 100 rows and at 100,000.
+_USUAL_ROWS, _USUAL_STEPS, _GROWTH = 500, 28, 0.28
+_LEAST_STEPS, _MOST_STEPS = 16, 160  # At 70 rows and at 250,000.
 _BATCH_SIZE = 512  # Smaller batches heat the chains, and save little: the other costs remain.
 
 # Limits on the Monte Carlo error of a probability. Chains run on while they pass the aim.

@@ -2,7 +2,7 @@
 
 With g the gradient of the energy, which may be a minibatch's, step t does
 
-    mass      <- (1 - r) mass + r (1 + g^2),   r = min(1, 4 / t)
+    mass      <- (1 - r) mass + r (1 + g^2),   r = min(1, 2 / t)
     velocity  <- velocity - h g / sqrt(mass)
     position  <- position + h velocity / sqrt(mass).
 
@@ -24,9 +24,9 @@ import torch
 from torch import Tensor
 
 STEPS_PER_REFRESH = 4  # Noise costs as much as the rest of a step, and friction acts slowly.
-# The masses average over about the last quarter of the run. They must forget, since hidden units
+# The masses average over about the last half of the run. They must forget, since hidden units
 # change their roles; and they adapt ever more slowly, so that the bias of adapting dies away.
-_FORGETTING = 4
+_FORGETTING = 2
 # Over the speed, the most by which it may stray. In many dimensions that is next to nothing. In
 # few, the speed's own fluctuations pass, since removing them would cool the stiffest direction by a
 # fifth.
@@ -55,7 +55,7 @@ def advance(
     persistence: Tensor,
     generator: torch.Generator,
 ) -> None:
-    """Refresh the velocity, then take `STEPS_PER_REFRESH` steps of ``step_size`` (dimension,).
+    """Refresh the velocity, then take `STEPS_PER_REFRESH` steps of ``step_size``.
 
     ``persistence`` is the number of steps over which the velocity forgets its direction.
     """

@@ -18,8 +18,7 @@ from skbayesdisc._model.hierarchy import Parametrization
 # In units of the masses. Hidden units move the outputs in much the same way, so the stiffest
 # direction is far stiffer than one coordinate. Steps over 0.2 heat it, and raise the log loss; with
 # the noise of minibatches, steps over 0.1 do.
-_STEP_SIZE, _BATCH_STEP_SIZE = 0.15, 0.09
-_GLOBAL_BOOST = 1.7  # On the step of the scales that many units share, which mix slowest.
+_STEP_SIZE, _BATCH_STEP_SIZE = 0.15, 0.1
 # In steps. At first much friction takes out the energy of the fall into the posterior. Later the
 # velocity lasts about as long as a free coordinate needs to cross its prior.
 _FIRST_PERSISTENCE, _PERSISTENCE = 10, 40
@@ -49,9 +48,7 @@ class Run:
         self._floats_per_row = len(position) * max(prior.model.network.sizes[1:])
         self._persistence = position.new_full((), _PERSISTENCE)
         self._power = position.new_ones(())  # Of the likelihood.
-        usual_step = _STEP_SIZE if self._batches.is_whole else _BATCH_STEP_SIZE
-        step_size = torch.full_like(position[0], usual_step)
-        step_size[-prior.n_global :] *= _GLOBAL_BOOST
+        step_size = position.new_tensor(_STEP_SIZE if self._batches.is_whole else _BATCH_STEP_SIZE)
         arguments = self._chains, self.gradient, step_size, self._persistence, generator
         self._advance = replayed(partial(langevin.advance, *arguments), generator)
 
@@ -102,5 +99,5 @@ class Run:
 
     def _loss_gradient(self, parameters: Tensor) -> Tensor:
         sections = self._batches.draw().sections(self._floats_per_row)
-        parts = (self._prior.model.gradient(parameters, rows) for rows in sections)
+        parts = (self._prior.model.force(parameters, rows) for rows in sections)
         return reduce(Tensor.add_, parts).mul_(self._power)
