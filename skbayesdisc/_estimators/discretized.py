@@ -181,7 +181,7 @@ class DiscretizedEstimator(NetworkEstimator):
         if self.integration == "sample":
             message = (
                 f"The chains still disagree on some rows after {self.n_iter_} stage(s): R-hat "
-                f"reaches {self.diagnostics_['r_hat']:.2f}, and a probability's Monte Carlo error "
+                f"reaches {self.diagnostics_['r_hat']:.2f}, and the Monte Carlo error "
                 f"{self.diagnostics_['standard_error']:.2f}. Raise max_iter or n_chains."
             )
         elif self.max_iter != "auto":
@@ -206,8 +206,9 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
     Parameters
     ----------
     hidden_layer_sizes : int, sequence of int or "auto", default="auto"
-        The number of units in each hidden layer. ``"auto"`` is (32,); for chains it is (32, 32)
-        from 1,000 rows and (64, 32) from 10,000, or from a fifth as many in regression.
+        The number of units in each hidden layer. ``"auto"`` is (32,); for chains it is (32, 16)
+        from 1,000 rows, (32, 32) from 3,000 and (64, 32) from 10,000, or from a fifth as many in
+        regression.
     activation : str, default="auto"
         The hidden units' function: "relu", "silu", "tanh", "logistic", "identity"; ``"mixed"``,
         where a quarter are sines and the rest SiLU; or ``"hard_mixed"``, with the faster hard swish

@@ -51,7 +51,7 @@ class Task(NamedTuple):
     problem: Problem
     schema: Schema
     encoder: Encoder
-    matrix: np.ndarray | None  # The distinct rows, as read; None if they are the inputs themselves.
+    marginals: Marginals | None  # Of all rows so far; None if no doubt can be drawn from them.
     earlier: Component | None  # The fit that this one goes on from.
 
 
@@ -205,7 +205,8 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
 
         model = Model(self._network(encoder, weights, likelihood, earlier), likelihood)
         problem = Problem(model, model.dataset(inputs, labels, weights), encoder.layout(schema))
-        return Task(problem, schema, encoder, None if schema.direct else matrix, earlier)
+        marginals = self._marginals(schema, matrix, weights, earlier)
+        return Task(problem, schema, encoder, marginals, earlier)
 
     def _schema(
         self,
@@ -243,6 +244,15 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         for rows in gen_batches(len(matrix), 1024):
             inputs[rows] = encoder.transform(matrix[rows])
         return encoder, inputs
+
+    def _marginals(
+        self, schema: Schema, matrix: np.ndarray, weights: np.ndarray, earlier: Component | None
+    ) -> Marginals | None:
+        before = earlier.marginals if earlier else None
+        # In the second case these rows may be a chunk, and nothing is known of the others.
+        if schema.direct or (earlier and not before and self._grows):
+            return None
+        return Marginals.of(matrix, weights, schema.n_levels > 0, before)
 
     def _hidden_sizes(
         self, weights: np.ndarray, likelihood: Likelihood, earlier: Component | None
@@ -302,20 +312,13 @@ class NetworkEstimator(PosteriorEstimator, metaclass=ABCMeta):
         component = Component(task.schema, task.encoder, task.problem.model, result.parameters)
         with isolated(torch.device("cpu"), one_thread=True):
             self._describe(task, result)
-            if task.matrix is not None and len(component.draws) > 1:
-                component = self._extrapolating(component, task, task.matrix, seed)
+            if task.marginals is not None and len(component.draws) > 1:
+                component = self._extrapolating(component, task.marginals, seed)
         self.posterior_, self._checkpoint = Posterior.of(component), result.checkpoint
 
-    def _extrapolating(
-        self, component: Component, task: Task, matrix: np.ndarray, seed: int
-    ) -> Component:
+    def _extrapolating(self, component: Component, marginals: Marginals, seed: int) -> Component:
         """Add what the draws say of values that training never saw."""
         schema, encoder, model = component.schema, component.encoder, component.model
-        earlier = task.earlier.marginals if task.earlier else None
-        if task.earlier and not earlier and self._grows:
-            return component  # These rows may be a chunk, and nothing is known of the others.
-        weights = task.problem.data.weights[0].double().numpy()
-        marginals = Marginals.of(matrix, weights, schema.n_levels > 0, earlier)
         random = np.random.default_rng(seed)
         novelty = Novelty.fit(schema, encoder, model.network, component.draws, marginals, random)
         return self._with_trend(replace(component, novelty=novelty, marginals=marginals), random)

@@ -19,6 +19,7 @@ from skbayesdisc._tables.layout import InputLayout
 Checkpoint = Mapping[str, np.ndarray]  # All that a member needs in order to go on; empty at first.
 
 _TENSORS_PER_LAYER = 4  # Values before and after the activation, and the derivatives by both.
+_MOST_MEMBERS, _FLOATS_PER_BLOCK = 16, 2**23  # Larger blocks outgrow the cache and run slower.
 
 
 class Problem(NamedTuple):
@@ -103,6 +104,11 @@ def cannot_go_on(setting: str) -> ValueError:
         f"Training began with {setting} and cannot go on otherwise. To start afresh, call fit "
         "with warm_start=False."
     )
+
+
+def members_in_cache(floats_per_member: int) -> int:
+    """Give a `block_size` for members that each work on so many floats."""
+    return max(1, min(_MOST_MEMBERS, _FLOATS_PER_BLOCK // floats_per_member))
 
 
 def by_member(tensors: Mapping[str, Tensor]) -> list[dict[str, np.ndarray]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -79,9 +79,15 @@ class CodedDraws(Record, kind="coded_draws"):
         """Give the draws (draws, n_parameters)."""
         return self._scaled(np.hstack([self.values[self.codes], self.likelihood_parameters]))
 
+    def take(self, draws: np.ndarray | slice) -> CodedDraws:
+        """Keep some of the draws."""
+        by_draw = "codes", "unit_scales", "bias_scales", "likelihood_parameters"
+        return replace(self, **{name: getattr(self, name)[draws] for name in by_draw})
+
     def last_scales(self) -> np.ndarray:
         """Give the scale of each weight and bias in the last draw."""
-        return self._scaled(np.ones(self.codes.shape, np.float32))[-1].copy()
+        last = self.take(slice(-1, None))
+        return last._scaled(np.ones(last.codes.shape, np.float32))[0]
 
     def _scaled(self, values: np.ndarray) -> np.ndarray:
         """Multiply values (draws, parameters) by their scales, in place."""

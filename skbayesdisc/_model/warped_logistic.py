@@ -31,7 +31,7 @@ from skbayesdisc._model.warp import N_SHAPES, Warp
 
 GAIN = 0.25  # Priors suit logits, which spread about four times as far as a standardized label.
 _NOISE_CENTRE, _NOISE_SPREAD = -1.6, 1.5  # Of log s: from 1% of the label's spread to all of it.
-_VARIATION = 1 / 150  # At e_1 = 0 the noise varies by about 10%; more lets hard rows be given up.
+_VARIATION = 1 / 48  # At e_1 = 0 the noise varies by about 10%; more lets hard rows be given up.
 LOG_NOISE_LIMIT = 8  # Far beyond any fit; it keeps float32 finite.
 _WIDENINGS = 1, 1.2, 1.5, 2, 3, 5  # Of s. Steps this fine cost under 0.02 nats a row.
 _RESOLUTION = 1 / 64  # A continuous label's interval, in segments: a density, but never infinite.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
+from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from skbayesdisc._tables import statistics
@@ -138,7 +139,7 @@ class Components(Block, kind="components"):
         return np.where(np.isnan(sources), 0, sources) @ self.loadings
 
     def pass_back(self, amounts: np.ndarray, earlier: np.ndarray) -> None:
-        earlier[: len(self.loadings)] += self.loadings**2 / (self.loadings**2).sum(0) @ amounts
+        earlier[: len(self.loadings)] += normalize(self.loadings, axis=0) ** 2 @ amounts
 
 
 @dataclass(frozen=True, eq=False)

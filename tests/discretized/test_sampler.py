@@ -56,7 +56,7 @@ def test_a_linear_models_draws_and_evidence_match_importance_sampling():
     assert ((draws.mean(0) - mass @ parameters).abs() < 0.05 * draws.std(0)).all()
     # In so few dimensions a chain's own excursions move its masses, and it lingers in the tails.
     deviations = parameters.T.cov(aweights=mass).diagonal().sqrt()
-    torch.testing.assert_close(draws.std(0), deviations, atol=0, rtol=0.12)
+    torch.testing.assert_close(draws.std(0), deviations, atol=0, rtol=0.08)
     evidence = log_likelihoods.logsumexp(0) - math.log(len(mass))
     assert diagnostics["log_evidence"] == pytest.approx(float(evidence), abs=0.7)
 
@@ -74,7 +74,7 @@ def test_with_learned_scales_predictions_match_importance_sampling(sizes):
 
     found = moments(draws, LIKE.new_ones(len(draws)) / len(draws))
     expected = moments(parameters, log_likelihoods.softmax(0))
-    torch.testing.assert_close(found, expected, atol=0.04, rtol=0)
+    torch.testing.assert_close(found, expected, atol=0.03, rtol=0)
 
 
 @pytest.mark.simulation

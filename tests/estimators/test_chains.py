@@ -21,6 +21,12 @@ def xor(seed):
     return X, X[:, 0] * X[:, 1] > 0
 
 
+def waves():
+    """Give rows on which the chains settle on different frequencies."""
+    X = np.random.default_rng(0).uniform(size=(500, 2))
+    return X, np.sin(45 * X[:, 0] * X[:, 1]) > 0
+
+
 def test_the_diagnostics_are_arvizs_of_the_draws():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -28,7 +34,7 @@ def test_the_diagnostics_are_arvizs_of_the_draws():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 4))
     y = (rng.random(100) < expit(2 * X[:, 0] * X[:, 1] + X[:, 2])).astype(int)
-    model = fit(X, y, n_bisections=12)  # The diagnostics come before the rounding.
+    model = fit(X, y)
     draws = model.sample_proba(X)[:, np.arange(100), y]
     by_row = draws.T.reshape(100, int(model.diagnostics_["n_chains"]), -1)
     assert model.diagnostics_["r_hat"] == pytest.approx(max(map(arviz.rhat, by_row)), abs=0.005)
@@ -36,19 +42,25 @@ def test_the_diagnostics_are_arvizs_of_the_draws():
 
 
 @pytest.mark.simulation
-def test_chains_that_disagree_run_on_and_find_an_xor_among_noise():
-    X, y = xor(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_an_xor_is_found_among_noise(seed):
+    X, y = xor(seed)
     model = fit(X[:500], y[:500])
     assert log_loss(y[500:], model.predict_proba(X[500:])) < 0.15
     assert set(model.feature_importances_.argsort()[-2:]) == {0, 1}
+
+
+@pytest.mark.simulation
+def test_chains_that_disagree_run_on():
+    X, y = waves()
+    model = fit(X, y)
     assert model.n_iter_ == len(model.loss_curve_) > 1
     assert len(model.sample_proba(X[:1])) == 128
 
 
 def test_chains_that_still_disagree_at_the_cap_warn():
-    X, y = xor(0)
     with pytest.warns(ConvergenceWarning, match="disagree.*1 stage"):
-        model = fit(X[:500], y[:500], max_iter=1)
+        model = fit(*waves(), max_iter=1)
     assert model.diagnostics_["r_hat"] > 1.25
 
 
@@ -68,7 +80,7 @@ def test_intervals_cover_the_true_probabilities(n_rows, n_repeats):
         model = fit(X[:n_rows], rng.random(n_rows) < truth[:n_rows])
         low, high = model.predict_interval(X[n_rows:])[:, 1].T
         covered.append(np.mean((low <= truth[n_rows:]) & (truth[n_rows:] <= high)))
-    assert 0.85 < np.mean(covered) < 0.98  # They err on the wide side: see doc/sampler.rst.
+    assert 0.85 < np.mean(covered) < 0.95
 
 
 @pytest.mark.simulation

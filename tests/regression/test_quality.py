@@ -59,3 +59,14 @@ def test_a_rare_group_of_large_labels_is_learned():
     model = DiscretizedPosteriorMLPRegressor(random_state=0).fit(X, y)
     assert 3500 < np.median(model.predict(X[rare])) < 6500
     assert np.median(abs(model.predict(X[~rare]) - y[~rare])) < 5
+
+
+@pytest.mark.parametrize("noise", [0.05, 0.5])
+def test_intervals_follow_a_column_that_moves_only_the_noise(noise):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (3500, 2))
+    y = 2 * np.sin(X[:, 0]) + noise * np.exp(X[:, 1] / 2) * rng.normal(size=3500)
+    model = DiscretizedPosteriorMLPRegressor(random_state=0).fit(X[:500], y[:500])
+    low, high = model.predict_interval(X[500:]).T
+    for rows in X[500:, 1] < -1, X[500:, 1] > 1:
+        assert 0.84 < ((low <= y[500:]) & (y[500:] <= high))[rows].mean() < 0.96

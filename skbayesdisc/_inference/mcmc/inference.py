@@ -21,6 +21,7 @@ from skbayesdisc._inference.protocol import (
     Inference,
     Problem,
     Result,
+    members_in_cache,
     stacked,
 )
 from skbayesdisc._inference.start.loss import Loss
@@ -44,6 +45,7 @@ _BATCH_SIZE = 512  # Smaller batches heat the chains, and save little: the other
 _AIM = 0.08  # One chain in four that is off by a half gives just over this.
 _CHEAP_AIM = 0.04  # On a table that fits in a batch, stages are cheap enough to ask for more.
 _TOLERANCE = 0.12  # Half a chain that is sure of the wrong class gives just over this.
+_R_HAT_OF_MODES = 2  # Beyond, the chains lie further apart than each one's draws spread.
 
 # The codebook's depths to try: a byte a weight, or two where labels with little noise need them.
 _DEPTHS = 7, 12
@@ -51,7 +53,6 @@ _ROUNDING_COST = 0.003  # In nats a row: about what the seed changes.
 _CHECKED_DRAWS = 32  # With fewer, chance would move that cost by as much.
 
 _VECTORS_IN_A_CHAIN = 12  # Its state, and what a gradient holds at once.
-_MOST_MEMBERS, _FLOATS_PER_BLOCK = 16, 2**23  # Larger blocks outgrow the cache and run slower.
 
 
 class _Draw(NamedTuple):
@@ -76,8 +77,8 @@ class Sampler(Inference):
     chain that is stuck moves to where the best one is, and the draws so far are then dropped.
 
     The chains start at a checkpoint's ``position``; failing that at the report's ``mean`` and
-    ``log_scales``; or else at random. The diagnostics are the fields of `Agreement`, ``n_chains``,
-    ``n_steps``, each stage's ``losses`` a row, the ``coded`` draws, the last one's
+    ``log_scales``; or else at random. The diagnostics are the rounded draws' `Agreement`,
+    ``n_chains``, ``n_steps``, each stage's ``losses`` a row, the ``coded`` draws, the last one's
     ``description_length`` in bits, ``log_evidence``, and each input's ``squared_scales``.
     """
 
@@ -100,16 +101,16 @@ class Sampler(Inference):
 
         results = []
         for i, position in enumerate(run.position.split(self.n_chains)):
-            agreement = stages[-1][i]
-            coded, depth = self._coded(monitor, draws.parameters[i])
+            coded, depth = self._coded(monitor, draws.parameters[i].flatten(0, 1))
+            rounded = start.new_tensor(coded.decode()).view_as(draws.parameters[i])
+            coded = coded.take(self._kept)
             nats = Codebook.exact(depth).lengths.numpy()[coded.codes[-1]].sum()
             evidences = [
                 log_evidence(Loss(model, data, prior.scales(chain)), prior.theta(chain), generator)
                 for chain in position.split(1)
             ]
-            none_stuck = agreement.leaders == list(range(self.n_chains))
-            diagnostics = agreement._asdict() | {
-                "converged": agreement.disagreement <= (_TOLERANCE if none_stuck else _CHEAP_AIM),
+            diagnostics = monitor.judge(rounded)._asdict() | {
+                "converged": _converged(stages[-1][i], data),
                 "n_chains": self.n_chains,
                 "n_steps": run.n_steps,
                 "losses": np.array([stage[i].loss for stage in stages]),
@@ -133,12 +134,19 @@ class Sampler(Inference):
     def block_size(self, problem: Problem) -> int:
         n_vectors = 2 * self.n_draws + _VECTORS_IN_A_CHAIN * self.n_chains
         floats = n_vectors * problem.model.n_parameters + problem.activation_floats(self.n_chains)
-        return max(1, min(_MOST_MEMBERS, _FLOATS_PER_BLOCK // floats))
+        return members_in_cache(floats)
 
     @property
     def _stage(self) -> int:
         """The draws that each chain gives in a stage."""
         return -(-self.n_draws // self.n_chains)
+
+    @property
+    def _kept(self) -> np.ndarray:
+        """Where ``n_draws`` lie among all chains' draws: the last chains may lose their first."""
+        n_extra = self.n_chains * self._stage - self.n_draws
+        firsts = self._stage * np.arange(self.n_chains - n_extra, self.n_chains)
+        return np.delete(np.arange(self.n_chains * self._stage), firsts)
 
     @property
     def _warm_up(self) -> int:
@@ -149,8 +157,7 @@ class Sampler(Inference):
         self, run: Run, prior: Parametrization, data: Dataset, monitor: Monitor
     ) -> tuple[_Draw, list[list[Agreement]]]:
         """Warm up and run the stages; give the draws, and each stage's verdict on each member."""
-        n_steps = _steps_per_draw(data)
-        aim = _CHEAP_AIM if data.n_rows <= _BATCH_SIZE else _AIM
+        n_steps, aim = _steps_per_draw(data), _aim(data)
         history: list[_Draw] = []
         stages: list[list[Agreement]] = []
         run.warm_up(self._warm_up * n_steps)
@@ -198,21 +205,29 @@ class Sampler(Inference):
         position[:, : -prior.n_global].normal_(std=_FIRST_SPREAD, generator=generator)
         return position
 
-    def _coded(self, monitor: Monitor, parameters: Tensor) -> tuple[CodedDraws, int]:
-        """Round draws (chains, draws, P), in order of chain; the last chains may give one less."""
-        if not parameters.isfinite().all():
+    def _coded(self, monitor: Monitor, draws: Tensor) -> tuple[CodedDraws, int]:
+        """Round draws (draws, P), at the least depth that leaves their predictions as good."""
+        if not draws.isfinite().all():
             raise DivergedError("Training diverged.")
-        n_extra = self.n_chains * self._stage - self.n_draws
-        kept = [chain[i >= self.n_chains - n_extra :] for i, chain in enumerate(parameters)]
-        draws = torch.cat(kept) if n_extra else parameters.flatten(0, 1)
         checked = slice(None, None, -(-len(draws) // _CHECKED_DRAWS))
         allowed = monitor.predictive_loss(draws[checked]) + _ROUNDING_COST
         for depth in _DEPTHS if self.n_bisections is None else [self.n_bisections]:
             values = Codebook.exact(depth).values.to(draws)
             coded = CodedDraws.nearest(monitor.model.network, draws, values)
-            if monitor.predictive_loss(draws.new_tensor(coded.decode()[checked])) < allowed:
+            if monitor.predictive_loss(draws.new_tensor(coded.take(checked).decode())) < allowed:
                 break
         return coded, depth
+
+
+def _aim(data: Dataset) -> float:
+    return _CHEAP_AIM if data.n_rows <= _BATCH_SIZE else _AIM
+
+
+def _converged(last: Agreement, data: Dataset) -> bool:
+    """Forgive a miss of the aim only to chains that mix slowly, not to those in different modes."""
+    if last.leaders != list(range(len(last.leaders))):
+        return last.disagreement <= _CHEAP_AIM
+    return last.disagreement <= (_aim(data) if last.r_hat > _R_HAT_OF_MODES else _TOLERANCE)
 
 
 def _steps_per_draw(data: Dataset) -> int:

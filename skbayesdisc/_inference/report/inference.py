@@ -16,6 +16,7 @@ from skbayesdisc._inference.protocol import (
     Problem,
     Result,
     by_member,
+    members_in_cache,
     stacked,
 )
 from skbayesdisc._inference.report import appendix, posterior, quadrature, start
@@ -35,7 +36,6 @@ APPROXIMATIONS = {
 # Each block of exploration turns the basis by one direction, and costs a fixed overhead.
 _BLOCKS_PER_EPOCH, _LARGEST_BLOCK = 4, 4096
 _VECTORS_IN_A_SKETCH = 300  # 96 probes, their whitened copy and their rows' gradients.
-_MOST_MEMBERS, _FLOATS_PER_BLOCK = 16, 2**23  # Larger blocks outgrow the cache and run slower.
 _PATIENCE = 2  # Epochs without a gain of tol.
 
 
@@ -75,9 +75,9 @@ class Report(Inference):
         draws = self._integrate(run, state, code) * loss.scale.unsqueeze(1)
 
         n_weights = problem.model.network.n_parameters
-        exact = Codebook.bisected(self.prior.n_bisections, code.new_empty(0, dtype=torch.float64))
+        lengths = Codebook.exact(self.prior.n_bisections).lengths
         diagnostics = {
-            "description_length": exact.lengths[code[:, :n_weights]].sum(-1) / math.log(2),
+            "description_length": lengths[code[:, :n_weights].cpu()].sum(-1) / math.log(2),
             "log_evidence": run.log_evidence(state),
             "n_bisections": torch.full((len(code),), self.prior.n_bisections, device="cpu"),
             "losses": objectives / run.data.weights.sum(),
@@ -105,7 +105,7 @@ class Report(Inference):
         n_points = 2 * sum(self._subspace(problem)) + 1
         floats = max(8 * n_points, _VECTORS_IN_A_SKETCH) * problem.model.n_parameters
         floats += 512 * n_points * sum(problem.model.network.sizes[1:])
-        return max(1, min(_MOST_MEMBERS, _FLOATS_PER_BLOCK // floats))
+        return members_in_cache(floats)
 
     def training(self, problem: Problem, generator: torch.Generator) -> Training:
         """Settle what depends on the problem's shape."""
