@@ -37,13 +37,13 @@ _LEAST_WARM_UP = 8  # Times the steps between two draws, however few draws are a
 
 # The steps between two draws. More rows make the posterior stiffer and each step shorter, so the
 # steps grow as a power of the rows; but a low one, since each draw is then nearer to the mean.
-_USUAL_ROWS, _USUAL_STEPS, _GROWTH = 500, 28, 0.28
-_LEAST_STEPS, _MOST_STEPS = 16, 160  # At 70 rows and at 250,000.
+_USUAL_ROWS, _USUAL_STEPS, _GROWTH = 500, 28, 1 / 4
+_LEAST_STEPS, _MOST_STEPS = 16, 160  # At 50 rows and at 500,000.
 _BATCH_SIZE = 512  # Smaller batches heat the chains, and save little: the other costs remain.
 
 # Limits on the Monte Carlo error of a probability. Chains run on while they pass the aim.
 _AIM = 0.08  # One chain in four that is off by a half gives just over this.
-_CHEAP_AIM = 0.04  # On a table that fits in a batch, stages are cheap enough to ask for more.
+_CHEAP_AIM = 0.04  # On a table of up to two batches, stages are cheap enough to ask for more.
 _TOLERANCE = 0.12  # Half a chain that is sure of the wrong class gives just over this.
 _R_HAT_OF_MODES = 2  # Beyond, the chains lie further apart than each one's draws spread.
 
@@ -220,7 +220,7 @@ class Sampler(Inference):
 
 
 def _aim(data: Dataset) -> float:
-    return _CHEAP_AIM if data.n_rows <= _BATCH_SIZE else _AIM
+    return _CHEAP_AIM if data.n_rows <= 2 * _BATCH_SIZE else _AIM
 
 
 def _converged(last: Agreement, data: Dataset) -> bool:
