@@ -10,16 +10,12 @@ import argparse
 import multiprocessing
 import re
 import resource
-import subprocess
-import sys
-import tempfile
 import time
 import timeit
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -34,7 +30,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.peers import mlp_search
 from benchmarks.tables import OURS
-from skbayesdisc import PosteriorEnsembleClassifier, load, save
+from skbayesdisc import PosteriorEnsembleClassifier
 from skbayesdisc._inference.mcmc.run import Run
 from skbayesdisc._model.categorical import Categorical
 from skbayesdisc._model.hierarchy import Hierarchy
@@ -138,24 +134,6 @@ def members() -> dict[str, Callable[[], Record]]:
     return cases | {"discretized x 32, n_jobs=2": partial(ensemble, "discretized", 32, 2)}
 
 
-def storage() -> dict[str, Callable[[], Record]]:
-    """Import, save and load."""
-
-    def importing(module: str) -> Record:
-        command = [sys.executable, "-c", f"import {module}"]
-        return {"seconds": fastest(lambda: subprocess.run(command, check=True), 1)}
-
-    def storing(loading: bool) -> Record:
-        model = MODELS["discretized"]().fit(*data(USUAL)[:2])
-        with tempfile.TemporaryDirectory() as folder:
-            save(model, path := Path(folder, "model.zip"))
-            return {"seconds": fastest(lambda: load(path) if loading else save(model, path), 1)}
-
-    modules = "skbayesdisc", "sklearn.neural_network", "torch, sklearn.neural_network"
-    cases = {f"import {module}": partial(importing, module) for module in modules}
-    return cases | {"save": partial(storing, False), "load": partial(storing, True)}
-
-
 def arithmetic() -> dict[str, Callable[[], Record]]:
     """Count the inner loops' matrix arithmetic a second, as a share of a large product's."""
 
@@ -185,7 +163,7 @@ def arithmetic() -> dict[str, Callable[[], Record]]:
     return {label.format(*case): partial(steps, *case) for case in cases}
 
 
-SECTIONS = {f.__name__: f for f in (shapes, variants, members, storage, arithmetic)}
+SECTIONS = {f.__name__: f for f in (shapes, variants, members, arithmetic)}
 
 
 def _run(section: str, label: str) -> Record:

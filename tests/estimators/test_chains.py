@@ -1,4 +1,4 @@
-"""The default classifier's chains, as a user sees them, on problems whose truth is known."""
+"""The default chains, as a user sees them, on problems whose truth is known."""
 
 import warnings
 
@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from skbayesdisc import DiscretizedPosteriorMLPClassifier
+from skbayesdisc import DiscretizedPosteriorMLPClassifier, DiscretizedPosteriorMLPRegressor
 
 
 def fit(X, y, **parameters):
@@ -19,12 +19,6 @@ def fit(X, y, **parameters):
 def xor(seed):
     X = np.random.default_rng(seed).normal(size=(1500, 50))
     return X, X[:, 0] * X[:, 1] > 0
-
-
-def waves():
-    """Give rows on which the chains settle on different frequencies."""
-    X = np.random.default_rng(0).uniform(size=(500, 2))
-    return X, np.sin(45 * X[:, 0] * X[:, 1]) > 0
 
 
 def test_the_diagnostics_are_arvizs_of_the_draws():
@@ -52,15 +46,18 @@ def test_an_xor_is_found_among_noise(seed):
 
 @pytest.mark.simulation
 def test_chains_that_disagree_run_on():
-    X, y = waves()
+    X = np.random.default_rng(0).uniform(size=(200, 2))
+    y = np.sin(60 * X[:, 0] * X[:, 1]) > 0  # The chains settle on different frequencies.
     model = fit(X, y)
     assert model.n_iter_ == len(model.loss_curve_) > 1
     assert len(model.sample_proba(X[:1])) == 128
 
 
 def test_chains_that_still_disagree_at_the_cap_warn():
+    X = np.random.default_rng(0).uniform(size=(150, 2))
+    model = DiscretizedPosteriorMLPRegressor(max_iter=1, random_state=0)
     with pytest.warns(ConvergenceWarning, match="disagree.*1 stage"):
-        model = fit(*waves(), max_iter=1)
+        model.fit(X, np.sin(12 * X[:, 0] * X[:, 1]))  # Without noise, a chain is slow to settle.
     assert model.diagnostics_["r_hat"] > 1.25
 
 
