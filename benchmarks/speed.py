@@ -1,9 +1,9 @@
-"""Time everything that users call, with its peak memory, beside ``MLPClassifier``.
+"""Time fits, with their peak memory, beside ``MLPClassifier``.
 
 python -m benchmarks.speed [SECTION ...] [--only PATTERN]
 
-The data are synthetic. Each case runs in a forked process, on
-one thread a worker, after a small fit that pays for what is built on first use.
+The data are synthetic. Each case runs in a forked process, on one thread a worker, after a small
+fit that pays for what is built on first use.
 """
 
 import argparse
