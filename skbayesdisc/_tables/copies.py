@@ -7,8 +7,6 @@ labels that differ, or by inputs with so few possible values that they must recu
 
 import numpy as np
 
-from skbayesdisc._tables import statistics
-
 _LEAST_ROWS = 30  # Fewer distinct rows are a table of counts, or too few to tell.
 _MOST_MIXED = 0.05  # The share of repeated inputs whose labels may differ by coincidence.
 _SPARSE = 10  # Inputs do not recur by chance among this many times more cells than rows.
@@ -33,13 +31,19 @@ def evidence_factor(matrix: np.ndarray, weights: np.ndarray) -> float:
     n_labels, totals = np.diff(np.r_[starts, len(matrix)]), np.add.reduceat(weights, starts)
     if len(starts) < _LEAST_ROWS or (n_labels > 1).sum() > _MOST_MIXED * (totals > 1).sum():
         return 1
-    return 1 if _fill_a_grid(matrix[starts]) else factor
+    return 1 if _recur_by_chance(matrix[starts], totals) else factor
 
 
-def _fill_a_grid(matrix: np.ndarray) -> bool:
-    """Tell whether distinct rows take up much of all that their columns' values could form."""
-    rows, _ = statistics.sample(matrix, np.ones(len(matrix)))
-    ordered = np.sort(rows, axis=0)
-    n_values = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
-    measured = (n_values > len(rows) / 2) & (rows % 1 > 0).any(axis=0)
-    return not measured.any() and np.log(n_values).sum() < np.log(_SPARSE * len(matrix))
+def _recur_by_chance(matrix: np.ndarray, weights: np.ndarray) -> bool:
+    """Tell whether distinct rows are many beside the cells that their columns' values form.
+
+    A column whose values have shares p counts as 1 / sum(p^2) of them: a rare flag as about one.
+    """
+    n_cells = 1.0
+    for column in matrix.T:
+        values, positions = np.unique(column, return_inverse=True)
+        is_measured = len(values) > len(column) / 2 and (values % 1 > 0).any()
+        n_cells /= ((np.bincount(positions, weights) / weights.sum()) ** 2).sum()
+        if is_measured or n_cells >= _SPARSE * len(matrix):
+            return False
+    return True
