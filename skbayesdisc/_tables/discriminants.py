@@ -24,7 +24,19 @@ _TINY = 1e-12  # For a constant, and for a row that has all the weight.
 
 @dataclass(frozen=True, eq=False)
 class Discriminants(Components, kind="discriminants"):
-    """A score for each class, or one for two classes, from the inputs that components use."""
+    """A score for each class, or one for two classes, from the inputs that components use.
+
+    Those are centred on the first fit's rows, so a warm start's scores need ``means`` of their own.
+    """
+
+    means: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_shape(self.fields.shape, "means")
+
+    def transform(self, matrix: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        return super().transform(matrix, earlier) - self.means
 
 
 def pay(encoder: Encoder, n_rows: int) -> bool:
@@ -40,10 +52,12 @@ def with_discriminants(
     indicators = labels[:, None] == (np.arange(n_classes) if n_classes > 2 else [1])
     targets = indicators - shares @ indicators
     targets /= np.sqrt(shares @ targets**2 + _TINY)
-    loadings, held_out = ridge(inputs[:, : _n_sources(encoder)], targets, shares)
+    sources = inputs[:, : _n_sources(encoder)]
+    coefficients, held_out = ridge(sources, targets, shares)
     # A score that tells little would only add noise, so each is scaled by the share it explains.
     explained = (1 - shares @ (targets - held_out) ** 2).clip(min=0)
-    block = Discriminants(np.full(len(explained), -1), loadings * explained)
+    loadings = coefficients * explained
+    block = Discriminants(np.full(len(explained), -1), loadings, shares @ sources @ loadings)
     return encoder.appended(block), np.hstack([inputs, held_out * explained], dtype=inputs.dtype)
 
 

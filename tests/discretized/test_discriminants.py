@@ -64,3 +64,11 @@ def test_a_saved_model_goes_on_with_rows_of_one_class_or_one_great_weight(option
     assert_allclose(loaded.predict_proba(X), model.predict_proba(X))
     assert_probabilities(loaded.fit(X[y == 0], y[y == 0]).predict_proba(X))
     assert_probabilities(loaded.fit(X[:3], y[:3], [1, 1e-20, 1e-20]).predict_proba(X))
+
+
+def test_after_a_warm_start_on_other_rows_the_scores_are_centred_on_them():
+    X, y = clusters(30, 1)
+    model = discretized(warm_start=True).fit(X, y).fit(X + 0.7, y)
+    scores = model.posterior_.components[0].encoder.transform(X + 0.7)[:, -3:]
+    assert_allclose(scores.mean(axis=0), 0, atol=1e-5)
+    assert scores.std() > 0.5

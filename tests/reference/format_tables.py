@@ -163,7 +163,7 @@ BLOCKS = {
     "gaps": lambda block, x, earlier: np.isnan(_two_levels(block, x)) - block["means"],
     "ramps": _ramps,
     "components": _components,
-    "discriminants": _components,
+    "discriminants": lambda block, x, earlier: _components(block, x, earlier) - block["means"],
     "normal_scores": _normal_scores,
     "whitened": _whitened,
 }
