@@ -66,12 +66,6 @@ class Likelihood(Record, ABC):
         """Sum the rows' weighted negative log probabilities, to shape (...)."""
         return -(self.log_probability(outputs, parameters, targets) * weights[..., 0, :]).sum(-1)
 
-    def force(
-        self, outputs: Tensor, parameters: Tensor, targets: Tensor, weights: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Give what chains follow: the `gradient`, unless the rows need weighing otherwise."""
-        return self.gradient(outputs, parameters, targets, weights)
-
     def noise(
         self,
         outputs: Tensor,

@@ -57,10 +57,6 @@ class Model(Record, kind="model"):
         """Differentiate `loss`; the shape is that of ``parameters``."""
         return self._backpropagate(parameters, data, self.likelihood.gradient)[1]
 
-    def force(self, parameters: Tensor, data: Dataset) -> Tensor:
-        """Carry the likelihood's `force` back to the parameters, as `gradient` does."""
-        return self._backpropagate(parameters, data, self.likelihood.force)[1]
-
     def loss_and_gradient(self, parameters: Tensor, data: Dataset) -> tuple[Tensor, Tensor]:
         """Compute `loss` and `gradient` in one pass."""
         outputs, gradient = self._backpropagate(parameters, data, self.likelihood.gradient)

@@ -3,7 +3,7 @@
 With m and o the network's two outputs, e the likelihood's parameters and h a `Warp`::
 
     P(Y <= y) = sigmoid((h(y) - gain m) / s)
-    log s = 1.5 e_0 - 1.6 + o exp(e_1) / 48
+    log s = 1.5 e_0 - 1.6 + o exp(e_1 / 5) / 48
 
 So the data decide how far the noise varies with the inputs. A label stands for an interval, which
 is all that ties, counts and caps need. If its ends are a and b on the logistic's scale::
@@ -31,7 +31,9 @@ from skbayesdisc._model.warp import N_SHAPES, Warp
 
 GAIN = 0.25  # Priors suit logits, which spread about four times as far as a standardized label.
 _NOISE_CENTRE, _NOISE_SPREAD = -1.6, 1.5  # Of log s: from 1% of the label's spread to all of it.
-_VARIATION = 1 / 48  # At e_1 = 0 the noise varies by about 10%; more lets hard rows be given up.
+# At e_1 = 0 the noise varies by about 10%. With more, or more room to grow, a row that is hard to fit
+# is called noisy, pulls less, and is never fitted.
+_VARIATION, _VARIATION_SPREAD = 1 / 48, 1 / 5
 LOG_NOISE_LIMIT = 8  # Far beyond any fit; it keeps float32 finite.
 _WIDENINGS = 1, 1.2, 1.5, 2, 3, 5  # Of s. Steps this fine cost under 0.02 nats a row.
 _RESOLUTION = 1 / 64  # A continuous label's interval, in segments: a density, but never infinite.
@@ -135,27 +137,6 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
     def gradient(
         self, outputs: Tensor, parameters: Tensor, targets: Tensor, weights: Tensor
     ) -> tuple[Tensor, Tensor]:
-        return self._derivatives(outputs, parameters, targets, weights)[:2]
-
-    def force(
-        self, outputs: Tensor, parameters: Tensor, targets: Tensor, weights: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Let each row pull on its location as it would under the usual noise.
-
-        In the gradient a row's pull falls as its noise rises. So a row that is hard to fit is
-        called noisy, pulls less, and is never fitted. Here it is weighted by its s over the rows'
-        harmonic mean, as in Seitzer et al.'s beta-NLL. Any weights leave the location unbiased;
-        with that mean, its spread over the draws stays that of its error.
-        """
-        by_output, by_parameter, inverse = self._derivatives(outputs, parameters, targets, weights)
-        usual = (inverse * weights).sum(-1, keepdim=True) / weights.sum(-1, keepdim=True)
-        by_output[..., :1, :].mul_(usual / inverse)
-        return by_output, by_parameter
-
-    def _derivatives(
-        self, outputs: Tensor, parameters: Tensor, targets: Tensor, weights: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Give the `gradient`, and each row's 1 / s."""
         basis, (_, mixing, signs, *_) = _by_segment(targets), self._constants(outputs)
         shares, variation, inverse_scale, ends = self._terms(outputs, parameters, basis)
         # By a, -b and b - a: sigmoid(a), sigmoid(-b) and -1 / (exp(b - a) - 1).
@@ -170,8 +151,7 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
         by_share = (by_height.flatten(-2).unsqueeze(-2) @ basis.mT).squeeze(-2)
         by_logit = torch.ops.aten._softmax_backward_data(by_share, shares, -1, shares.dtype)
         by_variation = (by_output[..., 1:, :] * outputs[..., 1:, :]).sum(-1)
-        by_parameter = torch.cat([by_log_noise.sum(-1), by_variation, by_logit], -1) @ mixing.T
-        return by_output, by_parameter, inverse_scale
+        return by_output, torch.cat([by_log_noise.sum(-1), by_variation, by_logit], -1) @ mixing.T
 
     def simulate(self, outputs: Tensor, parameters: Tensor, generator: torch.Generator) -> Tensor:
         """Draw the targets of continuous labels."""
@@ -224,7 +204,7 @@ class WarpedLogistic(Likelihood, kind="warped_logistic"):
             warp = self.warp
             arrays = (
                 np.r_[_NOISE_CENTRE, math.log(_VARIATION), warp.logits],
-                block_diag(_NOISE_SPREAD, 1, warp.shapes),
+                block_diag(_NOISE_SPREAD, _VARIATION_SPREAD, warp.shapes),
                 [[-GAIN], [GAIN], [0]],
                 warp.means[:, None],
                 warp.spreads[:, None],

@@ -125,6 +125,6 @@ def cdf(path, row, y):
         ramps = ((v - knots[:-1]) / np.diff(knots)).clip(0, 1)
         ramps += warp["tails"][0] * min(v - knots[0], 0) + warp["tails"][1] * max(v - knots[-1], 0)
         h = shares @ ((ramps - warp["means"]) / warp["spreads"]) / shares.sum()
-        log_s = np.clip(1.5 * e[0] - 1.6 + o * np.exp(e[1]) / 48, -8, 8)
+        log_s = np.clip(1.5 * e[0] - 1.6 + o * np.exp(e[1] / 5) / 48, -8, 8)
         total += weight * sigmoid((h - m / 4) / np.exp(log_s))
     return total

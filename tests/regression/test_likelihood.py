@@ -42,17 +42,6 @@ def test_the_gradient_is_the_losss_slope(kind, own_rows):
     )
 
 
-def test_the_force_on_a_location_is_its_gradient_times_the_relative_noise():
-    likelihood, y = fitted("normal")
-    outputs, parameters, weights = 20 * normal(3, 2, 200), normal(3, 13), normal(1, 200).abs()
-    arguments = outputs, parameters, torch.from_numpy(likelihood.targets(y)), weights
-    noise = likelihood.predictive(outputs, parameters).scale
-    harmonic_mean = weights.sum() / (weights / noise).sum(-1, keepdim=True)
-    by_output, by_parameter = likelihood.gradient(*arguments)
-    by_output[:, 0] *= noise / harmonic_mean
-    torch.testing.assert_close(likelihood.force(*arguments), (by_output, by_parameter))
-
-
 @pytest.mark.parametrize("kind", ["count", "ordinal", "two values"])
 def test_a_discrete_label_is_trained_on_the_probability_that_is_predicted(kind):
     likelihood, y = fitted(kind)

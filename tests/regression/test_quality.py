@@ -70,3 +70,16 @@ def test_intervals_follow_a_column_that_moves_only_the_noise(noise):
     low, high = model.predict_interval(X[500:]).T
     for rows in X[500:, 1] < -1, X[500:, 1] > 1:
         assert 0.84 < ((low <= y[500:]) & (y[500:] <= high))[rows].mean() < 0.96
+
+
+def test_a_quiet_group_does_not_make_a_noisy_one_overfit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1300, 6))
+    X[:, 0] = noisy = rng.random(1300) < 0.5
+    y = X[:, 1] + np.where(noisy, 1, 0.05) * rng.normal(size=1300)
+    model = DiscretizedPosteriorMLPRegressor(random_state=0).fit(X[:300], y[:300])
+    X, y, noisy = X[300:], y[300:], noisy[300:]
+    low, high = model.predict_interval(X).T
+    assert np.std((model.predict(X) - X[:, 1])[noisy]) < 0.25
+    assert 0.84 < ((low <= y) & (y <= high))[noisy].mean() < 0.96
+    assert np.median((high - low)[~noisy]) < 0.3  # The noise alone gives 0.16.

@@ -99,5 +99,5 @@ class Run:
 
     def _loss_gradient(self, parameters: Tensor) -> Tensor:
         sections = self._batches.draw().sections(self._floats_per_row)
-        parts = (self._prior.model.force(parameters, rows) for rows in sections)
+        parts = (self._prior.model.gradient(parameters, rows) for rows in sections)
         return reduce(Tensor.add_, parts).mul_(self._power)
