@@ -43,7 +43,7 @@ class Component(Record, kind="component"):
     parameters: np.ndarray | CodedDraws
     novelty: Novelty | None = None
     trend: Trend | None = None
-    marginals: Marginals | None = None  # For further training, which makes the last two anew.
+    marginals: Marginals | None = None  # For further training, and to choose among the draws.
 
     def __post_init__(self) -> None:
         n_inputs, n_units = self.model.network.sizes[:2]

@@ -182,7 +182,7 @@ class DiscretizedEstimator(NetworkEstimator):
             message = (
                 f"The chains still disagree on some rows after {self.n_iter_} stage(s): R-hat "
                 f"reaches {self.diagnostics_['r_hat']:.2f}, and the Monte Carlo error "
-                f"{self.diagnostics_['standard_error']:.2f}. Raise max_iter or n_chains."
+                f"{self.diagnostics_['standard_error']:.2f}. Raise max_iter or n_draws."
             )
         elif self.max_iter != "auto":
             message = (
@@ -263,7 +263,8 @@ class DiscretizedPosteriorMLPClassifier(NetworkClassifier, DiscretizedEstimator)
         ``"balanced"`` predicts as if the classes were equally common.
     warm_start : bool, default=False
         Go on from the last fit, with its encoding of the columns. If the rows or the prior have
-        changed, its weights and scales are the starting point of a new run.
+        changed, its weights and scales are the starting point of a new run; but the other values of
+        ``integration`` cannot start from chains.
     device : str, default="cpu"
         Where torch trains, such as ``"cuda"``. The fitted model holds nothing there.
     random_state : int, RandomState or None, default=None

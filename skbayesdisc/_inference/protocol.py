@@ -70,7 +70,7 @@ class Inference(ABC):
 
 @dataclass(frozen=True)
 class Chained(Inference):
-    """The draws of a ``second`` method, which starts where the ``first`` has ended."""
+    """The draws of a ``second`` method, which begins where the ``first`` has ended, or goes on."""
 
     first: Inference
     second: Inference
@@ -79,7 +79,8 @@ class Chained(Inference):
         self, problem: Problem, checkpoints: Sequence[Checkpoint], generator: torch.Generator
     ) -> list[Result]:
         firsts = self.first.run(problem, checkpoints, generator)
-        seconds = self.second.run(problem, [first.checkpoint for first in firsts], generator)
+        starts = [{**old, **new.checkpoint} for old, new in zip(checkpoints, firsts, strict=True)]
+        seconds = self.second.run(problem, starts, generator)
         return [
             Result(
                 b.parameters, {**a.checkpoint, **b.checkpoint}, {**a.diagnostics, **b.diagnostics}

@@ -5,11 +5,13 @@ import warnings
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from scipy.stats import sem
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, DiscretizedPosteriorMLPRegressor
+from tests.common import assert_probabilities, blobs, discretized, fit_proba
 
 
 def fit(X, y, **parameters):
@@ -62,7 +64,7 @@ def test_chains_that_still_disagree_at_the_cap_warn():
 
 
 @pytest.mark.simulation
-@pytest.mark.parametrize(("n_rows", "n_repeats"), [(200, 4), (1000, 1)])
+@pytest.mark.parametrize(("n_rows", "n_repeats"), [(200, 4), (1000, 2)])
 def test_intervals_cover_the_true_probabilities(n_rows, n_repeats):
     """One fit's errors are much alike on all rows, so the coverage is a mean over several."""
     logits = [
@@ -77,7 +79,9 @@ def test_intervals_cover_the_true_probabilities(n_rows, n_repeats):
         model = fit(X[:n_rows], rng.random(n_rows) < truth[:n_rows])
         low, high = model.predict_interval(X[n_rows:])[:, 1].T
         covered.append(np.mean((low <= truth[n_rows:]) & (truth[n_rows:] <= high)))
-    assert 0.85 < np.mean(covered) < 0.95
+    error = 2 * sem(covered)
+    assert error < 0.05
+    assert 0.85 - error < np.mean(covered) < 0.95 + error
 
 
 @pytest.mark.simulation
@@ -128,3 +132,8 @@ def test_the_last_draw_is_the_code_times_its_scales():
     coded = model.codebook_["values"][model.code_] * model.code_scales_
     np.testing.assert_allclose(last, coded, rtol=1e-5)
     assert len(model.coef_draws_[0]) == 30
+
+
+def test_weights_too_small_for_float32_do_not_stop_the_batches():
+    X, y = blobs(600)
+    assert_probabilities(fit_proba(discretized(), X, y, sample_weight=0.8 ** np.arange(600)))

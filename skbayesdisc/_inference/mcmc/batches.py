@@ -73,7 +73,8 @@ class Batches:
     def _arrange(self, residuals: Tensor) -> None:
         """Line the rows up, so that each batch holds its share of all labels and residuals."""
         targets, weights = self._data.targets, self._data.weights
-        chances = inclusion_chances((residuals * weights[0]).double(), len(self._teeth))
+        sizes = (residuals * weights[0]).double().clamp_(min=1e-100)  # Float32 may round them to 0.
+        chances = inclusion_chances(sizes, len(self._teeth))
         order = torch.randperm(len(chances), generator=self._generator, device=chances.device)
         for key in residuals, targets.argmax(0):
             order = order[key[order].argsort(stable=True)]

@@ -30,11 +30,10 @@ def _thinned(component: Component, n_draws: int) -> Component:
     if n_draws >= total:
         return component
     random, marginals = np.random.default_rng(0), component.marginals
-    if marginals is None:  # As under preprocessing=None, whose columns should be of unit size.
-        matrix = random.normal(size=(_N_ROWS, len(component.schema.columns)))
+    if marginals is None:  # Nothing says what rows to expect.
+        kept = (2 * np.arange(n_draws) + 1) * total // (2 * n_draws)
     else:
-        matrix = marginals.sample(_N_ROWS, random)
-    kept = _herd(_probabilities(component, matrix), n_draws)
+        kept = _herd(_probabilities(component, marginals.sample(_N_ROWS, random)), n_draws)
     return replace(
         component,
         parameters=component.draws[kept],
