@@ -31,8 +31,8 @@ from skbayesdisc._model.warp import N_SHAPES, Warp
 
 GAIN = 0.25  # Priors suit logits, which spread about four times as far as a standardized label.
 _NOISE_CENTRE, _NOISE_SPREAD = -1.6, 1.5  # Of log s: from 1% of the label's spread to all of it.
-# At e_1 = 0 the noise varies by about 10%. With more, or more room to grow, a row that is hard to fit
-# is called noisy, pulls less, and is never fitted.
+# At e_1 = 0 the noise varies by about 10%. With more, or more room to grow, a row that is hard to
+# fit is called noisy, pulls less, and is never fitted.
 _VARIATION, _VARIATION_SPREAD = 1 / 48, 1 / 5
 LOG_NOISE_LIMIT = 8  # Far beyond any fit; it keeps float32 finite.
 _WIDENINGS = 1, 1.2, 1.5, 2, 3, 5  # Of s. Steps this fine cost under 0.02 nats a row.
