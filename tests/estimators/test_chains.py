@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from skbayesdisc import DiscretizedPosteriorMLPClassifier, DiscretizedPosteriorMLPRegressor
+from skbayesdisc._inference.mcmc.inference import _leaders
 from tests.common import assert_probabilities, blobs, discretized, fit_proba
 
 
@@ -53,6 +54,12 @@ def test_chains_that_disagree_run_on():
     model = fit(X, y)
     assert model.n_iter_ == len(model.loss_curve_) > 1
     assert len(model.sample_proba(X[:1])) == 128
+
+
+def test_chains_in_two_modes_meet_in_the_one_of_most_evidence():
+    lagging = np.array([[0, 1, 1, 0], [1, 1, 1, 0], [0, 0, 0, 0]], bool)
+    evidences = np.array([[5, 1, 2, 9], [1, 9, 2, 0], [1, 2, 3, 4]])
+    assert _leaders(lagging, evidences) == [0, 3, 3, 3, 4, 5, 6, 5, 8, 9, 10, 11]
 
 
 def test_chains_that_still_disagree_at_the_cap_warn():

@@ -83,6 +83,7 @@ def others():
     tall, labels = blobs(200, n_columns=6)
     return [
         (discretized().fit(wide, y), far),
+        (discretized().fit(wide[:30], y[:30]), far),
         (discretized().fit(tall, labels), tall),
         (lie(preprocessing=None).fit(wide, y), wide),
     ]

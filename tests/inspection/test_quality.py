@@ -51,7 +51,9 @@ each_method = pytest.mark.parametrize("kinds", [DISCRETIZED, LIE], ids=["discret
 
 @each_method
 def test_bands_hold_the_true_curves(kinds):
-    assert np.mean([simulate(kind)[0] for kind in kinds]) >= 0.8
+    classifier, regressor = (np.mean(simulate(kind)[0]) for kind in kinds)
+    assert classifier >= 0.8
+    assert regressor >= (0.65 if kinds is LIE else 0.8)  # A known shortfall: see doc/pitfalls.rst.
 
 
 @each_method

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import sem
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -37,7 +38,8 @@ def test_the_methods_describe_one_distribution(kind):
     mean, std = model.predict(X, return_std=True)
     assert_allclose(mean, model.predict(X))
     assert (abs(samples.mean(axis=1) - mean) < 0.03 * std).all()
-    assert_allclose(samples.std(axis=1), std, rtol=0.1)
+    squares = (samples - mean[:, None]) ** 2  # Under a long tail their mean is itself noisy.
+    assert (abs(squares.mean(axis=1) - std**2) < 0.1 * std**2 + 3 * sem(squares, axis=1)).all()
     total, aleatoric, epistemic = model.predict_uncertainty(X)
     assert_allclose([total, aleatoric + epistemic], [std**2] * 2)
     assert_array_equal(model.predict_interval(X, 0.5), model.predict_quantiles(X, [0.25, 0.75]))

@@ -73,8 +73,8 @@ class Sampler(Inference):
     """Draws from the whole posterior over the weights and their scales, rounded to code values.
 
     After a warm-up, the chains run in stages of ``n_draws`` in all, until they agree or have run
-    ``max_stages``. The draws are then spread evenly over all but the first quarter of the run. A
-    chain that is stuck moves to where the best one is, and the draws so far are then dropped.
+    ``max_stages``. The draws are then spread evenly over all but the first quarter of the run.
+    Chains in far-apart modes meet in the one of most evidence, and drop their draws so far.
 
     The chains start at a checkpoint's ``position``; failing that at the report's ``mean`` and
     ``log_scales``; or else at random. The diagnostics are the rounded draws' `Agreement`,
@@ -97,19 +97,16 @@ class Sampler(Inference):
         start = self._start(problem, prior, checkpoints, generator)
         run = Run(prior, data, start, _BATCH_SIZE, generator)
         monitor = Monitor.of(model, data)
-        draws, stages = self._sample(run, prior, data, monitor)
+        draws, stages = self._sample(run, prior, data, monitor, generator)
 
         results = []
         for i, position in enumerate(run.position.split(self.n_chains)):
             coded, depth = self._coded(monitor, draws.parameters[i].flatten(0, 1))
-            rounded = start.new_tensor(coded.decode()).view_as(draws.parameters[i])
+            rounded = start.double().new_tensor(coded.decode()).view_as(draws.parameters[i])
             coded = coded.take(self._kept)
             nats = Codebook.exact(depth).lengths.numpy()[coded.codes[-1]].sum()
-            evidences = [
-                log_evidence(Loss(model, data, prior.scales(chain)), prior.theta(chain), generator)
-                for chain in position.split(1)
-            ]
-            diagnostics = monitor.judge(rounded)._asdict() | {
+            evidences = _evidences(prior, data, position, generator)
+            diagnostics = monitor.double().judge(rounded)._asdict() | {
                 "converged": _converged(stages[-1][i], data),
                 "n_chains": self.n_chains,
                 "n_steps": run.n_steps,
@@ -117,7 +114,7 @@ class Sampler(Inference):
                 "coded": coded,
                 "n_bisections": depth,
                 "description_length": nats / math.log(2),
-                "log_evidence": float(torch.cat(evidences).logsumexp(0)) - math.log(self.n_chains),
+                "log_evidence": float(evidences.logsumexp(0)) - math.log(self.n_chains),
                 # A geometric mean: at times a sparse unit lends a useless column a large share.
                 "squared_scales": draws.log_variances[i].mean((0, 1)).exp().cpu().numpy(),
             }
@@ -154,7 +151,12 @@ class Sampler(Inference):
         return max(math.ceil(self._stage * _WARM_UP_SHARE / (1 - _WARM_UP_SHARE)), _LEAST_WARM_UP)
 
     def _sample(
-        self, run: Run, prior: Parametrization, data: Dataset, monitor: Monitor
+        self,
+        run: Run,
+        prior: Parametrization,
+        data: Dataset,
+        monitor: Monitor,
+        generator: torch.Generator,
     ) -> tuple[_Draw, list[list[Agreement]]]:
         """Warm up and run the stages; give the draws, and each stage's verdict on each member."""
         n_steps, aim = _steps_per_draw(data), _aim(data)
@@ -170,9 +172,10 @@ class Sampler(Inference):
             stages.append(agreements)
             if len(stages) == self.max_stages or all(a.disagreement <= aim for a in agreements):
                 return draws, stages
-            leaders = [i * self.n_chains + j for i, a in enumerate(agreements) for j in a.leaders]
-            if leaders != list(range(len(leaders))):
-                run.follow(leaders)
+            lagging = np.array([a.lagging for a in agreements])
+            if lagging.any():
+                evidences = _evidences(prior, data, run.position, generator).view(lagging.shape)
+                run.follow(_leaders(lagging, evidences.cpu().numpy()))
                 history.clear()
 
     def _thinned(self, history: list[_Draw], n_stages: int) -> _Draw:
@@ -219,13 +222,34 @@ class Sampler(Inference):
         return coded, depth
 
 
+def _evidences(
+    prior: Parametrization, data: Dataset, position: Tensor, generator: torch.Generator
+) -> Tensor:
+    """Estimate the log evidence of the mode that each chain is in."""
+    estimates = [
+        log_evidence(Loss(prior.model, data, prior.scales(chain)), prior.theta(chain), generator)
+        for chain in position.split(1)
+    ]
+    return torch.cat(estimates)
+
+
+def _leaders(lagging: np.ndarray, evidences: np.ndarray) -> list[int]:
+    """Send chains (members, chains) to their member's best in evidence, if its mode is another.
+
+    The lower loss alone would not do: it may be that of a chain that has memorised noise.
+    """
+    chains = np.arange(lagging.size).reshape(lagging.shape)
+    best = chains[:, :1] + evidences.argmax(axis=1, keepdims=True)
+    return np.where(lagging == lagging.flat[best], chains, best).ravel().tolist()
+
+
 def _aim(data: Dataset) -> float:
     return _CHEAP_AIM if data.n_rows <= 2 * _BATCH_SIZE else _AIM
 
 
 def _converged(last: Agreement, data: Dataset) -> bool:
     """Forgive a miss of the aim only to chains that mix slowly, not to those in different modes."""
-    if last.leaders != list(range(len(last.leaders))):
+    if last.lagging.any():
         return last.disagreement <= _CHEAP_AIM
     return last.disagreement <= (_aim(data) if last.r_hat > _R_HAT_OF_MODES else _TOLERANCE)
 

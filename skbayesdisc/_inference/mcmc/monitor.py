@@ -19,13 +19,10 @@ _MOST_ROWS = 512  # All of a small table's; judging them costs a few per cent of
 # if the error is small.
 _MOST_R_HAT = 1.25
 _USUAL_DRAWS = 128  # Whoever asks for fewer has accepted a larger error, by the root of the ratio.
-# A chain is stuck in a poor mode if its loss lies this many of the best chain's standard
-# deviations, and this many nats a row, above that chain's. Modes nearer than that are worth
-# averaging.
-_STUCK_DEVIATIONS, _STUCK_NATS = 5, 0.2
-# And this many nats in all. A chain can gain less by memorising a small table's noise, and the
-# others must not follow it there.
-_STUCK_TOTAL = 100
+# A chain lags, in another mode, if its loss lies above the lowest chain's by this many of its
+# standard deviations, by this many nats a row, and by this many nats in all. Modes nearer than that
+# are worth averaging, and too near for an estimate of their evidence to choose between.
+_LAG_DEVIATIONS, _LAG_NATS, _LAG_TOTAL = 5, 0.2, 100
 
 
 class Agreement(NamedTuple):
@@ -36,7 +33,7 @@ class Agreement(NamedTuple):
     standard_error: float  # Over the largest probability, which is near 1 for classes.
     disagreement: float  # The largest error of a row whose R-hat is high.
     loss: float  # The draws' mean negative log likelihood, in nats a row.
-    leaders: list[int]  # For each chain, itself or, if it is stuck, the one that it should join.
+    lagging: np.ndarray  # For each chain, whether it fits the rows far worse than another does.
 
 
 class Monitor(NamedTuple):
@@ -53,6 +50,10 @@ class Monitor(NamedTuple):
             model, data.take(torch.arange(0, data.n_rows, stride, device=data.inputs.device))
         )
 
+    def double(self) -> Monitor:
+        """Watch in float64, where probabilities near 1 do not tie."""
+        return self._replace(rows=Dataset(*(part.double() for part in self.rows)))
+
     def predictive_loss(self, parameters: Tensor) -> float:
         """Give the log loss, in nats a row, of the mean prediction of draws (draws, P)."""
         logs = self.model.log_probability(parameters, self.rows).logsumexp(0)
@@ -64,25 +65,24 @@ class Monitor(NamedTuple):
         logs = torch.stack([self.model.log_probability(chain, self.rows) for chain in parameters])
         weights = self.rows.weights[0]
         losses = -logs @ (weights / weights.sum())
-        loss, leaders = float(losses.mean()), _leaders(losses.cpu().numpy(), self.rows.n_rows)
+        loss, lagging = float(losses.mean()), _lagging(losses.cpu().numpy(), self.rows.n_rows)
         values = logs.permute(2, 0, 1).double().exp().contiguous().cpu().numpy()
         largest = values.mean((1, 2)).max()
         values = values[np.ptp(values, axis=(1, 2)) > 0]
         if values.shape[-1] < diagnostics.LEAST_DRAWS or not len(values):
-            return Agreement(math.nan, math.nan, math.nan, 0, loss, leaders)
+            return Agreement(math.nan, math.nan, math.nan, 0, loss, lagging)
         r_hat, ess = diagnostics.r_hat(values), diagnostics.effective_sample_size(values)
         error = diagnostics.standard_error(values) / largest
         allowance = math.sqrt(max(_USUAL_DRAWS / values[0].size, 1))
         disagreement = error[r_hat > _MOST_R_HAT].max(initial=0) / allowance
         worst = np.fmax.reduce(r_hat), np.fmin.reduce(ess), error.max(), disagreement
-        return Agreement._make([*map(float, worst), loss, leaders])
+        return Agreement._make([*map(float, worst), loss, lagging])
 
 
-def _leaders(losses: np.ndarray, n_rows: int) -> list[int]:
+def _lagging(losses: np.ndarray, n_rows: int) -> np.ndarray:
     """Judge by the latest quarter of the losses (chains, draws)."""
     latest = losses[:, 3 * losses.shape[1] // 4 :]
     means = latest.mean(1)
     best = means.argmin()
-    margin = max(_STUCK_DEVIATIONS * latest[best].std(), _STUCK_NATS, _STUCK_TOTAL / n_rows)
-    stuck = means - means[best] > margin
-    return np.where(stuck, best, np.arange(len(means))).tolist()
+    margin = max(_LAG_DEVIATIONS * latest[best].std(), _LAG_NATS, _LAG_TOTAL / n_rows)
+    return means - means[best] > margin

@@ -30,10 +30,13 @@ def _thinned(component: Component, n_draws: int) -> Component:
     if n_draws >= total:
         return component
     random, marginals = np.random.default_rng(0), component.marginals
-    if marginals is None:  # Nothing says what rows to expect.
-        kept = (2 * np.arange(n_draws) + 1) * total // (2 * n_draws)
-    else:
+    if marginals is not None:
         kept = _herd(_probabilities(component, marginals.sample(_N_ROWS, random)), n_draws)
+    elif component.schema.direct:  # Such columns should be of unit size.
+        matrix = random.normal(size=(_N_ROWS, len(component.schema.columns)))
+        kept = _herd(_probabilities(component, matrix), n_draws)
+    else:  # A file of format 1 does not say what rows to expect.
+        kept = (2 * np.arange(n_draws) + 1) * total // (2 * n_draws)
     return replace(
         component,
         parameters=component.draws[kept],
