@@ -19,6 +19,7 @@ from skbayesdisc import DiscretizedPosteriorMLPClassifier
 from skbayesdisc._estimators import discretized
 from skbayesdisc._model.codebook import Codebook
 from skbayesdisc._model.hierarchy import Hierarchy, Parametrization
+from skbayesdisc._tables import enrichment
 from skbayesdisc._tables.encoder import Encoder
 
 
@@ -64,10 +65,8 @@ ABLATIONS = {
     "learned_contrast": (partial(prior, contrast_spread=0.0), {}),
     "sines": (nullcontext, {"activation": "silu"}),
     "second_layer": (nullcontext, {"hidden_layer_sizes": 32}),
-    **{
-        kind: (partial(without_block, kind), {})
-        for kind in ("ramps", "components", "whitened", "normal_scores")
-    },
+    **{kind: (partial(without_block, kind), {}) for kind in ("ramps", "components", "whitened")},
+    "normal_scores": (partial(patch.object, enrichment, "_HEAVY_TAILS", np.inf), {}),
     "discriminants": (partial(patch.object, discretized, "pay", lambda *_: False), {}),
     "running_on": (nullcontext, {"max_iter": 1}),
     "random_start": (nullcontext, {"init": "mode"}),

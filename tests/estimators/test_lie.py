@@ -265,13 +265,16 @@ def test_intervals_are_narrow_where_the_truth_is_simple():
 
 @pytest.mark.simulation
 def test_the_regressor_learns_from_fewer_rows_than_columns_and_knows_its_noise():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(500, 300))
-    y = X[:, :3] @ [2, 1.5, 1] + rng.normal(size=500)
-    model = LieGroupBayesRegressor(random_state=0).fit(X[:100], y[:100])
-    low, high = model.predict_interval(X[100:]).T
-    assert model.score(X[100:], y[100:]) > 0.6
-    assert 0.82 < np.mean((low <= y[100:]) & (y[100:] <= high)) < 0.98
+    rng, scores, covered = np.random.default_rng(0), [], []
+    for _ in range(3):
+        X = rng.normal(size=(500, 300))
+        y = X[:, :3] @ [2, 1.5, 1] + rng.normal(size=500)
+        model = LieGroupBayesRegressor(random_state=0).fit(X[:100], y[:100])
+        low, high = model.predict_interval(X[100:]).T
+        scores.append(model.score(X[100:], y[100:]))
+        covered.append((low <= y[100:]) & (y[100:] <= high))
+    assert np.mean(scores) > 0.6
+    assert 0.82 < np.mean(covered) < 0.98
 
 
 @pytest.mark.simulation

@@ -24,10 +24,11 @@ _SHARES_OF_COOLING = np.array([1, 1, 1, 0.5, 0])  # A large network needs cautio
 _HOT_WIDTHS = np.array([0.9, 0.72, 0.7, 0.85, 0.25])
 _WIDTHS = np.array([1.4, 0.8, 0.45, 0.25, 0.1])  # For the rest. At 0.1 the hidden units die out.
 # Independent weights count every unit as a parameter, so a hot rung's draws narrow far too slowly
-# as the rows grow. The greatest temperature is therefore (50 / rows) ^ 0.7, down to the middle
-# rung's. Any colder at 50 rows, and 90% intervals cover only half the truths.
-_HOT_ROWS, _HEAT_POWER, _LEAST_HEAT = 50, 0.7, 0.2
-_NARROWING = 0.5  # This keeps the untempered prior. With more, bands miss a curve's peaks.
+# as the rows grow. The greatest temperature is therefore (50 / rows) ^ 0.55, down to the middle
+# rung's. Any colder at 50 rows, and 90% intervals cover only half the truths; with a higher power,
+# the bands of an effect miss its peaks.
+_HOT_ROWS, _HEAT_POWER, _LEAST_HEAT = 50, 0.55, 0.2
+_NARROWING = 0.7  # 0.5 would keep the untempered prior. More makes up for the noise's own caution.
 
 # Two rungs' scores differ by chance with the root of the rows. Dividing by about as much keeps near
 # ties mixed, and a mixture of a bold and a cautious rung mostly beats both.
