@@ -16,6 +16,8 @@ from skbayesdisc import (
 )
 from skbayesdisc.inspection import effect, importance
 
+pytestmark = pytest.mark.simulation
+
 
 def signal_of(X):
     season = np.cos(2 * np.pi * X["day"].dt.day_of_year / 365)

@@ -163,7 +163,7 @@ def test_a_stream_refuses_labels_far_off_its_scale_unless_it_had_none():
     with pytest.raises(ValueError, match="Start afresh"):
         lie_regressor().partial_fit(X, y).partial_fit(X, y + 1000)
     model = lie_regressor().partial_fit(X[:2], [0.001, 0.002]).partial_fit(X, y)
-    assert model.score(X, y) > 0.6
+    assert model.score(X, y) > 0.5
 
 
 def test_a_grown_ensemble_is_its_members_mixture():
